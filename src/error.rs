@@ -1,0 +1,112 @@
+//! The crate's one error type.
+
+/// A result whose error is this crate's [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call refused its input. Rows and columns count from 0.
+///
+/// A solver that stops early is not an error: see [`Status`](crate::Status).
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A setting is outside its range.
+    #[error("`{name}` must be {expected}, got {value:?}")]
+    InvalidParameter {
+        /// The setting.
+        name: &'static str,
+        /// What is allowed.
+        expected: &'static str,
+        /// What was given.
+        value: f64,
+    },
+    /// Two inputs that must be equally long are not.
+    #[error("{what} has length {found}, expected {expected}")]
+    LengthMismatch {
+        /// The input.
+        what: String,
+        /// The length that the other inputs imply.
+        expected: usize,
+        /// Its length.
+        found: usize,
+    },
+    /// A feature, target, weight, offset or exposure is outside its range.
+    #[error("{what} must be {expected}, got {value:?} in row {row}")]
+    InvalidValue {
+        /// The input, such as "column `age`" or "the target".
+        what: String,
+        /// The first row at fault.
+        row: usize,
+        /// What is allowed.
+        expected: &'static str,
+        /// What was given.
+        value: f64,
+    },
+    /// There is no row, or none with a positive weight.
+    #[error("there are no rows with a positive weight")]
+    NoRows,
+    /// A quantity that the fit needs does not fit in an `f64`.
+    #[error("{what} overflows; rescale it")]
+    Overflow {
+        /// The quantity.
+        what: String,
+    },
+    /// The settings ask for a combination that the crate does not offer.
+    #[error("{what} is not supported")]
+    Unsupported {
+        /// The combination.
+        what: String,
+    },
+    /// An input is past one of the documented size limits.
+    #[error("{what} is {found}, over the limit of {limit}")]
+    TooLarge {
+        /// What was counted.
+        what: String,
+        /// The count.
+        found: usize,
+        /// The most that is allowed.
+        limit: usize,
+    },
+}
+
+/// Refuses a setting unless it is finite and `allowed`.
+pub(crate) fn check_parameter(
+    name: &'static str,
+    expected: &'static str,
+    value: f64,
+    allowed: bool,
+) -> Result<()> {
+    if allowed && value.is_finite() {
+        return Ok(());
+    }
+    Err(Error::InvalidParameter { name, expected, value })
+}
+
+pub(crate) fn check_positive(name: &'static str, value: f64) -> Result<()> {
+    check_parameter(name, "finite and positive", value, value > 0.0)
+}
+
+pub(crate) fn check_non_negative(name: &'static str, value: f64) -> Result<()> {
+    check_parameter(name, "finite and non-negative", value, value >= 0.0)
+}
+
+pub(crate) fn check_length(what: &str, expected: usize, found: usize) -> Result<()> {
+    if expected == found {
+        return Ok(());
+    }
+    Err(Error::LengthMismatch { what: what.to_owned(), expected, found })
+}
+
+/// Refuses the first of `values` that is not finite and `allowed`.
+pub(crate) fn check_values(
+    what: &str,
+    expected: &'static str,
+    values: &[f64],
+    allowed: impl Fn(f64) -> bool,
+) -> Result<()> {
+    match values.iter().position(|&value| !(value.is_finite() && allowed(value))) {
+        None => Ok(()),
+        Some(row) => {
+            Err(Error::InvalidValue { what: what.to_owned(), row, expected, value: values[row] })
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! Vector instructions chosen at run time, and the dense kernels that use them.
+//!
+//! Sums run in a fixed order and nothing is fused, so every instruction set gives the same bits.
+
+/// Independent partial sums: enough to hide the latency of an addition.
+const LANES: usize = 16;
+
+/// Runs `kernel` compiled for the widest vectors that this processor has.
+///
+/// Only inlined code benefits, so mark the closure and its callees `#[inline(always)]`.
+#[multiversion::multiversion(targets(
+    "x86_64+avx512f+avx512vl+avx512dq+avx512bw+bmi2",
+    "x86_64+avx2+bmi2",
+))]
+pub(crate) fn vectorized<R, F: FnOnce() -> R>(kernel: F) -> R {
+    kernel()
+}
+
+/// Σ `term(a_i, b_i)`, in an order that vectorises.
+#[inline(always)]
+pub(crate) fn sum_pairs(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
+    debug_assert_eq!(a.len(), b.len());
+    let ((a_chunks, a_rest), (b_chunks, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
+    let mut lanes = [0.0; LANES];
+    for (a, b) in a_chunks.iter().zip(b_chunks) {
+        for lane in 0..LANES {
+            lanes[lane] += term(a[lane], b[lane]);
+        }
+    }
+    let rest = a_rest.iter().zip(b_rest).fold(0.0, |sum, (&a, &b)| sum + term(a, b));
+    rest + add_lanes(&lanes)
+}
+
+/// Out of line, or the optimiser narrows the caller's loop to the width of this last step.
+#[inline(never)]
+fn add_lanes(lanes: &[f64; LANES]) -> f64 {
+    let quarter: [f64; 4] =
+        std::array::from_fn(|i| (lanes[i] + lanes[i + 8]) + (lanes[i + 4] + lanes[i + 12]));
+    (quarter[0] + quarter[2]) + (quarter[1] + quarter[3])
+}
+
+#[inline(always)]
+pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
+    sum_pairs(a, b, |a, b| a * b)
+}
+
+#[inline(always)]
+pub(crate) fn sum(values: &[f64]) -> f64 {
+    sum_pairs(values, values, |value, _| value)
+}
+
+/// `y += scale * x`.
+#[inline(always)]
+pub(crate) fn axpy(scale: f64, x: &[f64], y: &mut [f64]) {
+    debug_assert_eq!(x.len(), y.len());
+    for (y, x) in y.iter_mut().zip(x) {
+        *y += scale * x;
+    }
+}
