@@ -2,6 +2,8 @@
 
 mod error;
 pub mod loss;
+#[cfg(feature = "plot")]
+pub mod plot;
 mod simd;
 mod status;
 
