@@ -66,6 +66,76 @@ pub enum Error {
         /// The most that is allowed.
         limit: usize,
     },
+    /// A column that the model or a setting names is not in the table.
+    #[error("the table has no column `{column}`")]
+    UnknownColumn {
+        /// The name.
+        column: String,
+    },
+    /// Two columns have one name.
+    #[error("the table has more than one column `{column}`")]
+    DuplicateColumn {
+        /// The name.
+        column: String,
+    },
+    /// A column is categorical where a numeric one is needed, or the reverse.
+    #[error("column `{column}` must be {expected}")]
+    ColumnType {
+        /// The name.
+        column: String,
+        /// "numeric" or "categorical".
+        expected: &'static str,
+    },
+    /// A value is missing where the model has learnt no effect for that.
+    #[error("column `{column}` is missing in row {row}, but had no missing value in training")]
+    UnexpectedMissing {
+        /// The name.
+        column: String,
+        /// The first row at fault.
+        row: usize,
+    },
+    /// The model was trained with an offset or an exposure, and was given none.
+    #[error("the model was trained with {what}, and cannot predict without one")]
+    OffsetNeeded {
+        /// "an offset" or "an exposure".
+        what: &'static str,
+    },
+    /// The target has the wrong classes for the loss.
+    #[error("the target has the wrong classes: {problem}")]
+    Classes {
+        /// What is wrong.
+        problem: String,
+    },
+    /// A fold cannot be used for tuning.
+    #[error("fold {fold} {problem}")]
+    InvalidFold {
+        /// The fold.
+        fold: usize,
+        /// What is wrong.
+        problem: String,
+    },
+    /// A saved model is damaged, or is something else.
+    #[error("not a valid saved model: {reason}")]
+    InvalidModel {
+        /// What is wrong.
+        reason: String,
+    },
+    /// A saved model has a format version that this release cannot read.
+    #[error("the model has format version {found}, and this release reads version {supported}")]
+    ModelVersion {
+        /// The file's version.
+        found: u32,
+        /// The version that this release reads.
+        supported: u32,
+    },
+    /// A file could not be read or written.
+    #[error("{}: {cause}", path.display())]
+    Io {
+        /// The file.
+        path: std::path::PathBuf,
+        /// What the system reported.
+        cause: std::io::Error,
+    },
 }
 
 /// Refuses a setting unless it is finite and `allowed`.

@@ -1,12 +1,26 @@
 //! Sparse additive models of saturating splines, and proximal gradient methods.
 
 mod error;
+pub mod limits;
 pub mod loss;
+mod parallel;
+#[cfg(feature = "serde")]
+mod persist;
 #[cfg(feature = "plot")]
 pub mod plot;
+mod progress;
 mod simd;
 mod status;
+mod table;
+mod target;
+mod validation;
 
 pub use error::{Error, Result};
 pub use nalgebra;
+#[cfg(feature = "serde")]
+pub use persist::saved_kind;
+pub use progress::{Progress, Stage};
 pub use status::Status;
+pub use table::{AsTable, Table};
+pub use target::Target;
+pub use validation::{Choice, Split, Tuning, TuningPoint, Validation};
