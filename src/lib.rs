@@ -9,6 +9,7 @@ mod persist;
 #[cfg(feature = "plot")]
 pub mod plot;
 mod progress;
+mod robust;
 mod simd;
 mod status;
 mod table;
