@@ -1,8 +1,9 @@
-//! What the command-line examples share: reading a user's CSV file.
+//! What the command-line examples share: reading a user's CSV file, and choosing a loss.
 
 #![allow(dead_code, unreachable_pub, unused_imports, reason = "each example uses its own part")]
 
 mod columns;
+mod loss;
 mod number;
 mod sheet;
 
@@ -10,6 +11,7 @@ use std::io::ErrorKind;
 use std::process::ExitCode;
 
 pub use columns::{Split, Values};
+pub use loss::{LossName, LossOptions};
 pub use number::Decimal;
 pub use sheet::{Format, Sheet};
 
