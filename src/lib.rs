@@ -14,6 +14,7 @@ mod simd;
 mod status;
 mod table;
 mod target;
+mod text;
 mod validation;
 
 pub use error::{Error, Result};

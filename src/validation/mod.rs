@@ -1,5 +1,6 @@
 //! How a budget or penalty is chosen: the held-out rows, their scores, and the choice.
 
+mod report;
 mod splits;
 mod tuning;
 
