@@ -1,8 +1,10 @@
 //! Sparse additive models of saturating splines, and proximal gradient methods.
 
+pub mod cgm;
 mod error;
 pub mod limits;
 pub mod loss;
+pub mod measure;
 mod parallel;
 #[cfg(feature = "serde")]
 mod persist;

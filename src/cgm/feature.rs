@@ -1,0 +1,198 @@
+//! A column together with its family of atoms and their prices.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::{Basis, Column, Scaling, Shape, Tails, scaling};
+use crate::error::{check_length, check_parameter, check_values};
+use crate::{Error, Result};
+
+/// The price of a level's effect: that of the two knots of a binary feature.
+const LEVEL_PRICE: f64 = 2.0;
+/// Under quantile scaling, gaps below this share of the interquartile range are rounding errors.
+const ROUNDING_GAP: f64 = 1e-12;
+/// Gram entries hold the square of (range / typical spread)^degree, which must stay finite.
+const LARGEST_POWER: f64 = 1e130;
+
+/// One feature as the solver sees it. Clones share their data.
+#[derive(Clone, Debug)]
+pub struct Feature {
+    pub(super) data: Arc<Data>,
+    /// Multiplies every price.
+    pub(super) penalty: f64,
+}
+
+/// The atoms that a feature offers.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Family {
+    Spline(Basis),
+    /// The indicator of each distinct value.
+    Levels,
+}
+
+#[derive(Debug)]
+pub(super) struct Data {
+    pub family: Family,
+    /// With its values divided by `unit`.
+    pub column: Column,
+    /// A power of two near the typical spread, so that dividing by it is exact.
+    pub unit: f64,
+    /// The code at which the solver holds the function at zero. Its rows cost no work.
+    pub anchor: usize,
+    /// The price at each *site*, a place where an atom can stand. Site i is the value of code i,
+    /// or for steps the gap below it. Empty if the column is constant.
+    pub prices: Vec<f64>,
+}
+
+impl Feature {
+    /// A numeric feature, with prices learnt from its rows and their `weights`.
+    ///
+    /// A column that is constant up to rounding never enters a model.
+    ///
+    /// # Errors
+    /// [`Error::Unsupported`] for an invalid `basis`, [`Error::Overflow`] if the range is too wide
+    /// for it, and [`Error::LengthMismatch`] or [`Error::InvalidValue`] unless there is one
+    /// positive weight per row.
+    pub fn spline(
+        mut column: Column,
+        basis: Basis,
+        scaling: Scaling,
+        weights: Option<&[f64]>,
+    ) -> Result<Self> {
+        basis.validate()?;
+        if let Some(weights) = weights {
+            check_weights(weights, column.n_rows())?;
+        }
+        merge_rounding_errors(&mut column, scaling);
+        let (mut unit, mut prices) = (1.0, Vec::new());
+        if column.values.len() > 1 {
+            let typical = interquartile_range(&column.values);
+            let relative_range = range(&column.values) / typical;
+            let power = relative_range.powi(basis.degree.max(1) as i32);
+            if !(power <= LARGEST_POWER && (1e-290..1e290).contains(&typical)) {
+                return Err(Error::Overflow { what: "the range of the feature".into() });
+            }
+            unit = 2_f64.powi(typical.log2() as i32);
+            column.values.iter_mut().for_each(|value| *value /= unit);
+            prices = spline_prices(&column, basis, scaling, weights);
+        }
+        Ok(Self::new(Family::Spline(basis), column, unit, prices))
+    }
+
+    /// A categorical feature, given as each row's level. Each level's effect has price 2.
+    ///
+    /// # Errors
+    /// [`Error::TooLarge`] for more than 2³² − 1 rows.
+    pub fn levels(levels: &[u32]) -> Result<Self> {
+        let column = Column::new(&levels.iter().map(|&level| level.into()).collect::<Vec<_>>())?;
+        let n_levels = column.values.len();
+        let prices = vec![LEVEL_PRICE; if n_levels > 1 { n_levels } else { 0 }];
+        Ok(Self::new(Family::Levels, column, 1.0, prices))
+    }
+
+    fn new(family: Family, column: Column, unit: f64, prices: Vec<f64>) -> Self {
+        let n_values = column.values.len();
+        let count = |code: usize| column.rows(code..code + 1).len();
+        let mode = (0..n_values).max_by_key(|&code| count(code));
+        let anchor = mode.filter(|&code| count(code) > column.n_rows() / 8).unwrap_or(n_values / 2);
+        Self { data: Arc::new(Data { family, column, unit, anchor, prices }), penalty: 1.0 }
+    }
+
+    /// The same feature with every price multiplied by `factor`.
+    ///
+    /// # Errors
+    /// [`Error::InvalidParameter`] unless the resulting factor is between 1e-12 and 1e12.
+    pub fn with_penalty(mut self, factor: f64) -> Result<Self> {
+        self.penalty *= factor;
+        let allowed = (1e-12..=1e12).contains(&self.penalty);
+        check_parameter("penalty", "between 1e-12 and 1e12", self.penalty, allowed)?;
+        Ok(self)
+    }
+
+    /// The number of rows.
+    pub fn n_rows(&self) -> usize {
+        self.data.column.n_rows()
+    }
+}
+
+impl Data {
+    pub(super) fn is_constant(&self) -> bool {
+        self.prices.is_empty()
+    }
+
+    /// Levels count as steps: like them they are piecewise constant and unconstrained.
+    pub(super) fn basis(&self) -> Basis {
+        match self.family {
+            Family::Spline(basis) => basis,
+            Family::Levels => Basis { degree: 0, tails: Tails::Flat, shape: Shape::Any },
+        }
+    }
+
+    pub(super) fn values(&self) -> &[f64] {
+        &self.column.values
+    }
+
+    /// Where a site is. A step has risen at its position.
+    pub(super) fn position(&self, site: usize) -> f64 {
+        let values = self.values();
+        values.get(site).copied().unwrap_or_else(|| values[site - 1].next_up())
+    }
+
+    /// The parts of `codes` below and above the anchor.
+    pub(super) fn around_anchor(&self, codes: Range<usize>) -> [Range<usize>; 2] {
+        let within = |code: usize| code.clamp(codes.start, codes.end);
+        [codes.start..within(self.anchor), within(self.anchor + 1)..codes.end]
+    }
+}
+
+pub(super) fn check_weights(weights: &[f64], n_rows: usize) -> Result<()> {
+    check_length("the weights", n_rows, weights.len())?;
+    check_values("the weights", "finite and positive", weights, |weight| weight > 0.0)?;
+    if weights.iter().sum::<f64>().is_finite() {
+        return Ok(());
+    }
+    Err(Error::Overflow { what: "the sum of the weights".into() })
+}
+
+fn spline_prices(
+    column: &Column,
+    basis: Basis,
+    scaling: Scaling,
+    weights: Option<&[f64]>,
+) -> Vec<f64> {
+    if basis.degree == 0 {
+        return vec![1.0; column.values.len() + 1];
+    }
+    let mut prices = scaling::spreads(column, scaling, weights);
+    if basis.is_smooth() {
+        prices.iter_mut().for_each(|spread| *spread = spread.powi(basis.degree as i32));
+    }
+    prices
+}
+
+/// Without this, values that differ by rounding alone would make a step that costs nothing.
+fn merge_rounding_errors(column: &mut Column, scaling: Scaling) {
+    let within = |ulps: f64, low: f64, high: f64| high - low <= ulps * f64::EPSILON * high.abs();
+    let [lowest, .., highest] = column.values[..] else { return };
+    if within(2.0, lowest, highest) {
+        return column.merge(|_, _| true);
+    }
+    // Distinct timestamps can be a few ulps apart, so the gap must also be nothing to the range.
+    let negligible = ROUNDING_GAP * (highest - lowest);
+    column.merge(|low, high| high - low <= negligible && within(2.0, low, high));
+    if scaling == Scaling::Quantile && column.values.len() > 1 {
+        let gap = ROUNDING_GAP * interquartile_range(&column.values);
+        // An infinite gap is left for the check on overflow.
+        column.merge(|low, high| high - low < gap && gap.is_finite());
+    }
+}
+
+fn range(values: &[f64]) -> f64 {
+    values[values.len() - 1] - values[0]
+}
+
+/// Of two or more distinct values. From four on, it leaves out both extremes.
+fn interquartile_range(values: &[f64]) -> f64 {
+    let quarter = values.len() / 4;
+    range(&values[quarter..values.len() - quarter])
+}
