@@ -41,6 +41,12 @@ pub enum Error {
         /// What was given.
         value: f64,
     },
+    /// Groups of features, or the graph that they come from, are malformed.
+    #[error("invalid groups: {reason}")]
+    InvalidGroups {
+        /// The group or edge at fault, and how.
+        reason: String,
+    },
     /// There is no row, or none with a positive weight.
     #[error("there are no rows with a positive weight")]
     NoRows,

@@ -11,6 +11,7 @@ mod persist;
 #[cfg(feature = "plot")]
 pub mod plot;
 mod progress;
+pub mod prox;
 mod robust;
 mod simd;
 mod status;

@@ -1,0 +1,196 @@
+//! A Gram matrix XᵀDX that grows as columns are added.
+//!
+//! A general matrix product would compute both triangles and need a centred copy of X. This one
+//! centres a few rows at a time, in cache.
+
+use std::ops::Range;
+
+use super::design::Column;
+use crate::simd;
+
+const LANES: usize = 8;
+/// Columns in a panel. Two panels make a tile whose sums stay in registers.
+const PANEL: usize = 4;
+/// Rows at a time: one panel stays in the first-level cache.
+const ROWS: usize = 512;
+/// New columns at a time: their panels stay in the second-level cache.
+const BATCH: usize = 128;
+
+/// `LANES` rows of one panel.
+#[derive(Clone, Copy, Default)]
+#[repr(align(64))]
+struct Strip([[f64; LANES]; PANEL]);
+
+/// A symmetric matrix with both triangles stored.
+#[derive(Debug, Default)]
+pub(super) struct Gram {
+    rows: Vec<Vec<f64>>,
+}
+
+impl Gram {
+    pub(super) fn len(&self) -> usize {
+        self.rows.len()
+    }
+
+    pub(super) fn row(&self, i: usize) -> &[f64] {
+        &self.rows[i]
+    }
+
+    /// Empties the matrix.
+    pub(super) fn clear(&mut self) {
+        self.rows.clear();
+    }
+
+    /// Adds `multiples` of the rows from `first` on to `sum`.
+    pub(super) fn add_rows(&self, first: usize, multiples: &[f64], sum: &mut [f64]) {
+        simd::vectorized(
+            #[inline(always)]
+            || {
+                for (row, &multiple) in self.rows[first..].iter().zip(multiples) {
+                    if multiple != 0.0 {
+                        simd::axpy(multiple, row, sum);
+                    }
+                }
+            },
+        );
+    }
+
+    /// Grows to cover all of `variables`, whose first ones it holds, by copying from `whole`.
+    pub(super) fn extend_from(&mut self, whole: &Self, variables: &[usize]) {
+        self.rows.resize_with(variables.len(), Vec::new);
+        for (row, &i) in self.rows.iter_mut().zip(variables) {
+            let source = whole.row(i);
+            row.extend(variables[row.len()..].iter().map(|&j| source[j]));
+        }
+    }
+
+    /// Grows to cover all of `variables`, whose first ones it holds. `roots` is the diagonal of √D.
+    pub(super) fn extend(&mut self, columns: &[Column], variables: &[usize], roots: &[f64]) {
+        let (old, len) = (self.len(), variables.len());
+        self.rows.resize_with(len, Vec::new);
+        self.rows.iter_mut().for_each(|row| row.resize(len, 0.0));
+        let columns: Vec<&Column> = variables.iter().map(|&j| &columns[j]).collect();
+        for first in (old..len).step_by(BATCH) {
+            simd::vectorized(
+                #[inline(always)]
+                || self.fill_batch(&columns[..len.min(first + BATCH)], first, roots),
+            );
+        }
+        for i in old..len {
+            let (above, below) = self.rows.split_at_mut(i);
+            above.iter_mut().zip(&below[0]).for_each(|(row, &entry)| row[i] = entry);
+        }
+    }
+
+    /// Fills the lower triangle of the rows from `first` to the last of `columns`.
+    #[inline(always)]
+    fn fill_batch(&mut self, columns: &[&Column], first: usize, roots: &[f64]) {
+        let (earlier, batch) = columns.split_at(first);
+        let most = ROWS.min(roots.len()).div_ceil(LANES);
+        let mut buffer = vec![Strip::default(); most * (1 + batch.len().div_ceil(PANEL))];
+        for start in (0..roots.len()).step_by(ROWS) {
+            let rows = start..roots.len().min(start + ROWS);
+            let strips = rows.len().div_ceil(LANES);
+            let (other, panels) = buffer.split_at_mut(strips);
+            let panels = &mut panels[..strips * batch.len().div_ceil(PANEL)];
+            for (panel, columns) in panels.chunks_mut(strips).zip(batch.chunks(PANEL)) {
+                pack(columns, rows.clone(), roots, panel);
+            }
+            for (j, columns) in (0..).step_by(PANEL).zip(earlier.chunks(PANEL)) {
+                pack(columns, rows.clone(), roots, other);
+                for (i, panel) in (first..).step_by(PANEL).zip(panels.chunks(strips)) {
+                    self.add_tile(i..first + batch.len(), j..first, &tile(panel, other));
+                }
+            }
+            for (skip, other) in panels.chunks(strips).enumerate() {
+                let (j, end) = (first + skip * PANEL, columns.len());
+                for (i, panel) in (j..).step_by(PANEL).zip(panels.chunks(strips).skip(skip)) {
+                    self.add_tile(i..end, j..end, &tile(panel, other));
+                }
+            }
+        }
+    }
+
+    /// Adds as much of a tile as lies within these rows and columns. Out of line, or the
+    /// optimiser narrows the tile's loop to the width of these sums.
+    #[inline(never)]
+    fn add_tile(&mut self, rows: Range<usize>, columns: Range<usize>, tile: &[Strip; PANEL]) {
+        for (row, sums) in self.rows[rows].iter_mut().zip(tile) {
+            for (entry, s) in row[columns.clone()].iter_mut().zip(&sums.0) {
+                *entry += ((s[0] + s[4]) + (s[2] + s[6])) + ((s[1] + s[5]) + (s[3] + s[7]));
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn pack(columns: &[&Column], rows: Range<usize>, roots: &[f64], panel: &mut [Strip]) {
+    let (roots, last_roots) = roots[rows.clone()].as_chunks::<LANES>();
+    for (slot, column) in columns.iter().enumerate() {
+        let (mean, scale) = (column.mean, column.scale);
+        let (values, last_values) = column.values()[rows.clone()].as_chunks::<LANES>();
+        for ((strip, &x), &root) in panel.iter_mut().zip(values).zip(roots) {
+            strip.0[slot] = std::array::from_fn(|lane| (x[lane] - mean) * scale * root[lane]);
+        }
+        if let Some(strip) = panel.get_mut(values.len()) {
+            strip.0[slot] = [0.0; LANES];
+            for ((entry, x), root) in strip.0[slot].iter_mut().zip(last_values).zip(last_roots) {
+                *entry = (x - mean) * scale * root;
+            }
+        }
+    }
+}
+
+/// The products of each column of `left` with each of `right`, as partial sums by lane.
+#[inline(always)]
+fn tile(left: &[Strip], right: &[Strip]) -> [Strip; PANEL] {
+    let mut sums = [Strip::default(); PANEL];
+    for (left, right) in left.iter().zip(right) {
+        let [a, b, c, d] = &mut sums;
+        accumulate(a, left.0[0], right);
+        accumulate(b, left.0[1], right);
+        accumulate(c, left.0[2], right);
+        accumulate(d, left.0[3], right);
+    }
+    sums
+}
+
+#[inline(always)]
+fn accumulate(sums: &mut Strip, left: [f64; LANES], right: &Strip) {
+    for (sum, right) in sums.0.iter_mut().zip(&right.0) {
+        for lane in 0..LANES {
+            sum[lane] += left[lane] * right[lane];
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use approx::assert_abs_diff_eq;
+
+    use super::*;
+
+    #[test]
+    fn growing_in_any_steps_matches_plain_sums() {
+        for (n, sizes) in [(3, vec![1, 2, 9]), (520, vec![5, 6, 141]), (1031, vec![7])] {
+            let weights = vec![1.0 / n as f64; n];
+            let roots: Vec<f64> = (0..n).map(|i| (1 + i % 3) as f64 / n as f64).collect();
+            let column = |j: usize| {
+                let values: Vec<f64> = (0..n).map(|i| ((i * (j + 1) + j) as f64).sin()).collect();
+                Column::standardized(values.into(), &weights).unwrap()
+            };
+            let columns: Vec<Column> = (0..141).map(column).collect();
+            let variables: Vec<usize> = (0..141).rev().collect();
+            let mut gram = Gram::default();
+            sizes.iter().for_each(|&size| gram.extend(&columns, &variables[..size], &roots));
+            let at = |i: usize, j: usize| {
+                let column = &columns[variables[j]];
+                (column.values()[i] - column.mean) * column.scale * roots[i]
+            };
+            for (a, b) in (0..gram.len()).flat_map(|a| (0..gram.len()).map(move |b| (a, b))) {
+                let plain: f64 = (0..n).map(|i| at(i, a) * at(i, b)).sum();
+                assert_abs_diff_eq!(gram.row(a)[b], plain, epsilon = 1e-14);
+            }
+        }
+    }
+}

@@ -1,0 +1,212 @@
+//! A table's columns as numeric features: values, and indicators of levels and of missing cells.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::error::check_values;
+use crate::loss::Loss;
+use crate::prox::engine::{Column as Standardized, Problem};
+use crate::table::{Categories, Column, Values};
+use crate::target::{Observations, gather};
+use crate::{Error, Result, Table, limits, simd};
+
+/// The most rows × levels over all categorical columns, whose indicators are stored densely.
+const MAX_INDICATOR_CELLS: usize = 200_000_000;
+/// The largest standard deviation of a column that is not standardised.
+const MAX_SPREAD: f64 = 1e100;
+
+/// How one column becomes features: its value or one indicator for each level, and then an
+/// indicator of missing cells if training had any.
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub(super) struct Input {
+    pub(super) name: String,
+    /// Sorted. `None` for a numeric column.
+    pub(super) levels: Option<Vec<String>>,
+    pub(super) has_missing: bool,
+}
+
+impl Input {
+    /// Learns the encoding from `rows`, or all rows.
+    fn new(column: &Column, rows: Option<&[u32]>) -> Result<Self> {
+        let (levels, has_missing) = match &column.values {
+            // Plain numbers are checked by the pass that standardises them.
+            Values::Numeric(numbers) if !numbers.nan_is_missing && rows.is_none() => (None, false),
+            Values::Numeric(numbers) => {
+                column.check()?;
+                (None, numbers.gather(rows).iter().any(|value| value.is_nan()))
+            }
+            Values::Categorical(Categories { levels, codes }) => {
+                column.check()?;
+                let mut seen = vec![false; levels.len() + 1];
+                gather(codes, rows).into_iter().for_each(|code| seen[code as usize] = true);
+                let present = levels.iter().zip(&seen).filter(|(_, seen)| **seen);
+                (Some(present.map(|(level, _)| level.clone()).collect()), seen[levels.len()])
+            }
+        };
+        Ok(Self { name: column.name.clone(), levels, has_missing })
+    }
+
+    pub(super) fn width(&self) -> usize {
+        self.levels.as_ref().map_or(1, Vec::len) + usize::from(self.has_missing)
+    }
+
+    pub(super) fn feature_name(&self, feature: usize) -> String {
+        match self.levels.as_ref().and_then(|levels| levels.get(feature)) {
+            Some(level) => format!("{}={level}", self.name),
+            None if self.levels.is_none() && feature == 0 => self.name.clone(),
+            None => format!("{} (missing)", self.name),
+        }
+    }
+
+    /// One of the features, on `rows` or all rows. A missing number is 0.
+    pub(super) fn feature<'a>(
+        &self,
+        column: &'a Column,
+        feature: usize,
+        rows: Option<&[u32]>,
+    ) -> Result<Cow<'a, [f64]>> {
+        let Some(known) = &self.levels else {
+            let values = column.numbers()?.gather(rows);
+            return Ok(match feature {
+                0 if !self.has_missing => values,
+                0 => values.iter().map(|&x| if x.is_nan() { 0.0 } else { x }).collect(),
+                _ => values.iter().map(|x| f64::from(x.is_nan())).collect(),
+            });
+        };
+        let Categories { levels, codes } = column.categories()?;
+        let code = known.get(feature).map_or(Some(levels.len()), |l| levels.binary_search(l).ok());
+        Ok(gather(codes, rows).into_iter().map(|c| f64::from(Some(c as usize) == code)).collect())
+    }
+
+    /// Checks a column that is to be predicted from.
+    pub(super) fn check(&self, column: &Column) -> Result<()> {
+        let missing = if self.levels.is_some() {
+            let Categories { levels, codes } = column.categories()?;
+            codes.iter().position(|&code| code as usize == levels.len())
+        } else {
+            column.check()?;
+            column.numbers()?.iter().position(f64::is_nan)
+        };
+        match missing.filter(|_| !self.has_missing) {
+            Some(row) => Err(Error::UnexpectedMissing { column: self.name.clone(), row }),
+            None => Ok(()),
+        }
+    }
+}
+
+/// The features of each input.
+pub(super) fn spans(inputs: &[Input]) -> Vec<Range<usize>> {
+    let mut end = 0;
+    let next = |input: &Input| {
+        end += input.width();
+        end - input.width()..end
+    };
+    inputs.iter().map(next).collect()
+}
+
+/// The input that a feature comes from.
+pub(super) fn input_of(spans: &[Range<usize>], feature: usize) -> usize {
+    spans.partition_point(|span| span.end <= feature)
+}
+
+/// A table's features, on the rows that have a positive weight.
+pub(super) struct Encoded<'a> {
+    pub(super) inputs: Vec<Input>,
+    pub(super) spans: Vec<Range<usize>>,
+    features: Vec<Cow<'a, [f64]>>,
+}
+
+/// For a numeric column with missing cells: its first feature, and the value that fills them.
+pub(super) type Fill = (usize, f64);
+
+impl<'a> Encoded<'a> {
+    pub(super) fn new(table: &'a Table, observations: &Observations) -> Result<Self> {
+        let rows = observations.kept.as_deref();
+        let inputs = table.columns().iter().map(|column| Input::new(column, rows));
+        let inputs = inputs.collect::<Result<Vec<_>>>()?;
+        let levels: usize = inputs.iter().flat_map(|input| &input.levels).map(Vec::len).sum();
+        let cells = levels.saturating_mul(observations.len());
+        limits::check("rows times categorical levels", cells, MAX_INDICATOR_CELLS)?;
+        let columns = inputs.iter().zip(table.columns());
+        let features = columns
+            .flat_map(|(input, column)| (0..input.width()).map(|k| input.feature(column, k, rows)))
+            .collect::<Result<_>>()?;
+        Ok(Self { spans: spans(&inputs), inputs, features })
+    }
+
+    pub(super) fn n_features(&self) -> usize {
+        self.features.len()
+    }
+
+    /// The predictions on `rows`, without their offset.
+    pub(super) fn predict(
+        &self,
+        intercept: f64,
+        slopes: &[(usize, f64)],
+        rows: &[u32],
+    ) -> Vec<f64> {
+        let mut eta = vec![intercept; rows.len()];
+        for &(j, slope) in slopes {
+            let values = &*self.features[j];
+            eta.iter_mut().zip(rows).for_each(|(eta, &row)| *eta += slope * values[row as usize]);
+        }
+        eta
+    }
+
+    /// The problem on `rows`, or all rows, of which `observations` are. Missing numbers are
+    /// filled with the mean of those rows, so that the fit does not depend on a column's origin.
+    pub(super) fn problem(
+        &self,
+        loss: Arc<dyn Loss>,
+        observations: &Observations,
+        rows: Option<&[u32]>,
+        standardize: bool,
+    ) -> Result<(Problem<'_>, Vec<Fill>)> {
+        let n = observations.len();
+        let total = observations.weights.as_deref().map_or(n as f64, simd::sum);
+        let weights: Vec<f64> = (0..n).map(|row| observations.weight(row) / total).collect();
+        let (mut features, mut fills) = (Vec::with_capacity(self.features.len()), Vec::new());
+        let on_rows = |j: usize| match rows {
+            Some(_) => Cow::Owned(gather(&self.features[j], rows)),
+            None => Cow::Borrowed(&*self.features[j]),
+        };
+        for (input, span) in self.inputs.iter().zip(&self.spans) {
+            for j in span.clone() {
+                let mut values = on_rows(j);
+                if j == span.start && input.levels.is_none() && input.has_missing {
+                    fills.push((j, fill(values.to_mut(), &on_rows(j + 1), &weights)));
+                }
+                let Some(column) = Standardized::standardized(values, &weights) else {
+                    let what = format!("column `{}`", input.name);
+                    check_values(&what, "finite", &self.features[j], |_| true)?;
+                    return Err(Error::Overflow { what: format!("the range of {what}") });
+                };
+                let column = if standardize { column } else { column.unscaled() };
+                if column.spread() > MAX_SPREAD {
+                    let what = format!("the square of column `{}`", input.name);
+                    return Err(Error::Overflow { what });
+                }
+                features.push(column);
+            }
+        }
+        let offset = observations.offset.clone().unwrap_or_else(|| vec![0.0; n]);
+        Ok((Problem { loss, features, y: observations.y.clone(), weights, offset }, fills))
+    }
+}
+
+/// Sets the `missing` values to the weighted mean of the others, and returns that.
+fn fill(values: &mut [f64], missing: &[f64], weights: &[f64]) -> f64 {
+    let present = || (0..values.len()).filter(|&row| missing[row] == 0.0);
+    let first = present().next().map_or(0.0, |row| values[row]);
+    let total = present().map(|row| weights[row]).sum::<f64>().max(f64::MIN_POSITIVE);
+    let mean =
+        first + present().map(|row| weights[row] / total * (values[row] - first)).sum::<f64>();
+    values
+        .iter_mut()
+        .zip(missing)
+        .filter(|(_, missing)| **missing != 0.0)
+        .for_each(|(x, _)| *x = mean);
+    mean
+}
