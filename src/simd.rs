@@ -49,6 +49,14 @@ pub(crate) fn sum(values: &[f64]) -> f64 {
     sum_pairs(values, values, |value, _| value)
 }
 
+/// The largest `term(a_i, b_i)`, or 0.
+#[inline(always)]
+pub(crate) fn max_pairs(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
+    // Non-negative floats order as their bits do, and a maximum of integers vectorises.
+    let bits = a.iter().zip(b).map(|(&a, &b)| term(a, b).to_bits() as i64);
+    f64::from_bits(bits.fold(0, i64::max) as u64)
+}
+
 /// `y += scale * x`.
 #[inline(always)]
 pub(crate) fn axpy(scale: f64, x: &[f64], y: &mut [f64]) {

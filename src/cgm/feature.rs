@@ -30,6 +30,18 @@ pub(super) enum Family {
     Levels,
 }
 
+/// An atom without its weight.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) struct Knot {
+    pub position: f64,
+    /// The first code at or above `position`.
+    pub cut: usize,
+    /// The sign that the weight must keep.
+    pub sign: f64,
+    /// The price before the feature's penalty factor.
+    pub price: f64,
+}
+
 #[derive(Debug)]
 pub(super) struct Data {
     pub family: Family,
@@ -39,8 +51,7 @@ pub(super) struct Data {
     pub unit: f64,
     /// The code at which the solver holds the function at zero. Its rows cost no work.
     pub anchor: usize,
-    /// The price at each *site*, a place where an atom can stand. Site i is the value of code i,
-    /// or for steps the gap below it. Empty if the column is constant.
+    /// The price of an atom at each code. Empty if the column is constant.
     pub prices: Vec<f64>,
 }
 
@@ -109,6 +120,11 @@ impl Feature {
         Ok(self)
     }
 
+    /// The budget that a uniform feature needs to rise by 1 across its range.
+    pub(super) fn price_of_a_rise(&self) -> f64 {
+        self.penalty * [1.0, 2.0, 16.0, 192.0][self.data.basis().degree]
+    }
+
     /// The number of rows.
     pub fn n_rows(&self) -> usize {
         self.data.column.n_rows()
@@ -132,10 +148,18 @@ impl Data {
         &self.column.values
     }
 
-    /// Where a site is. A step has risen at its position.
-    pub(super) fn position(&self, site: usize) -> f64 {
-        let values = self.values();
-        values.get(site).copied().unwrap_or_else(|| values[site - 1].next_up())
+    pub(super) fn knot(&self, code: usize, sign: f64) -> Knot {
+        Knot { position: self.values()[code], cut: code, sign, price: self.prices[code] }
+    }
+
+    /// A knot's position in the feature's own units. A step rises midway between two values.
+    pub(super) fn raw_position(&self, knot: &Knot) -> f64 {
+        let is_step = self.family != Family::Levels && self.basis().degree == 0;
+        if is_step && knot.cut > 0 {
+            let below = self.values()[knot.cut - 1];
+            return below.midpoint(knot.position).max(below.next_up()) * self.unit;
+        }
+        knot.position * self.unit
     }
 
     /// The parts of `codes` below and above the anchor.
@@ -161,7 +185,7 @@ fn spline_prices(
     weights: Option<&[f64]>,
 ) -> Vec<f64> {
     if basis.degree == 0 {
-        return vec![1.0; column.values.len() + 1];
+        return vec![1.0; column.values.len()];
     }
     let mut prices = scaling::spreads(column, scaling, weights);
     if basis.is_smooth() {

@@ -1,0 +1,215 @@
+//! The knots that are held, and the exact minimisation of a quadratic model over their weights.
+//!
+//! With each weight's sign fixed, the budget is one linear constraint, so a Newton step has a
+//! closed form. The step is followed until a weight reaches zero, that knot leaves, and the step
+//! goes on with the rest.
+
+mod bspline;
+mod directions;
+mod entry;
+mod knots;
+mod step;
+mod term;
+
+use directions::Directions;
+use knots::{Entries, Knots};
+pub(super) use term::Term;
+
+use super::design::{self, Design, Powers};
+use super::{Feature, Solution};
+use crate::Result;
+
+/// The current model. Coordinate 0 is the intercept, and each term's coordinates follow.
+#[derive(Debug)]
+pub(super) struct ActiveSet {
+    terms: Vec<Term>,
+    coordinates: Vec<f64>,
+    directions: Directions,
+    design: Box<dyn Design>,
+    buffers: Buffers,
+}
+
+#[derive(Debug, Default)]
+struct Buffers {
+    /// By slot.
+    polynomials: Vec<Powers>,
+    moments: Vec<Powers>,
+    /// By coordinate.
+    direction: Vec<f64>,
+    product: Vec<f64>,
+    /// By direction.
+    reduced: Vec<f64>,
+    gradient: Vec<f64>,
+    budget: Vec<f64>,
+}
+
+/// A model to return to if a step fails.
+pub(super) struct Checkpoint {
+    knots: Vec<Knots>,
+    coordinates: Vec<f64>,
+}
+
+/// The parts of the gradient that the certificate needs.
+pub(super) struct Slopes {
+    /// Σ w·g(t) over all knots.
+    pub along_weights: f64,
+    /// The most that the loss would fall by moving one free coordinate.
+    pub free_gain: f64,
+}
+
+impl ActiveSet {
+    /// The constant model, with a term for each feature that has free powers. It has no Hessian
+    /// before [`set_curvature`](Self::set_curvature).
+    pub(super) fn new(features: &[Feature], intercept: f64, residuals: &[f64]) -> Self {
+        let is_smooth = features.iter().any(|feature| feature.data.basis().is_smooth());
+        let mut active = Self {
+            terms: Vec::new(),
+            coordinates: vec![intercept],
+            directions: Directions::default(),
+            design: design::new(residuals.len(), features.len(), is_smooth),
+            buffers: Buffers::default(),
+        };
+        active.directions.reset(1);
+        for (index, feature) in features.iter().enumerate() {
+            if feature.data.basis().free_powers() > 0 && !feature.data.is_constant() {
+                active.term_of(index, feature);
+            }
+        }
+        active.refine(residuals);
+        active
+    }
+
+    pub(super) fn terms(&self) -> &[Term] {
+        &self.terms
+    }
+
+    pub(super) fn n_knots(&self) -> usize {
+        self.terms.iter().map(|term| term.knot_list().len()).sum()
+    }
+
+    /// The budget in use.
+    pub(super) fn spent(&self) -> f64 {
+        self.terms.iter().map(|term| self.spent_by(term)).fold(0.0, |sum, spent| sum + spent)
+    }
+
+    fn spent_by(&self, term: &Term) -> f64 {
+        term.costs(&self.coordinates).fold(0.0, |sum, cost| sum + cost.abs())
+    }
+
+    pub(super) fn intercept_mut(&mut self) -> &mut f64 {
+        &mut self.coordinates[0]
+    }
+
+    pub(super) fn curvature(&self) -> &[f64] {
+        self.design.curvature()
+    }
+
+    pub(super) fn add_feature(&mut self) {
+        self.design.add_feature();
+    }
+
+    /// The place of a feature's term, which is created if need be.
+    fn term_of(&mut self, index: usize, feature: &Feature) -> usize {
+        self.terms.iter().position(|term| term.index == index).unwrap_or_else(|| {
+            let term = Term::new(index, feature.clone(), self.coordinates.len());
+            for coordinate in term.coordinates() {
+                self.coordinates.insert_zero(coordinate);
+                self.directions.insert_zero(coordinate);
+            }
+            self.terms.push(term);
+            self.terms.len() - 1
+        })
+    }
+
+    fn update_offsets(&mut self) {
+        let mut offset = 1;
+        for term in &mut self.terms {
+            term.offset = offset;
+            offset = term.coordinates().end;
+        }
+    }
+
+    fn refine(&mut self, residuals: &[f64]) {
+        self.terms.iter_mut().for_each(|term| term.refine(&mut *self.design, residuals));
+    }
+
+    /// Adds the intercept and all terms to `eta`.
+    pub(super) fn predict(&mut self, eta: &mut [f64]) {
+        let polynomials = &mut self.buffers.polynomials;
+        polynomials.clear();
+        polynomials.resize(self.design.n_slots(), [0.0; 4]);
+        self.terms.iter_mut().for_each(|term| term.expand(&self.coordinates, polynomials));
+        self.design.predict(polynomials, eta);
+        eta.iter_mut().for_each(|eta| *eta += self.coordinates[0]);
+    }
+
+    /// Accepts the current model, whose residuals are given, and frees what it no longer needs.
+    pub(super) fn settle(&mut self, residuals: &[f64]) {
+        self.terms.retain_mut(|term| {
+            let is_used = !term.coordinates().is_empty();
+            if is_used {
+                term.coarsen(&mut *self.design);
+            } else {
+                self.design.remove(term.data(), &term.spans);
+            }
+            is_used
+        });
+        self.design.measure_gradient(residuals);
+    }
+
+    /// Writes the gradient to `buffers.product`. The intercept is always at its optimum.
+    fn load_gradient(&mut self) {
+        let gradient = &mut self.buffers.product;
+        gradient.clear();
+        gradient.resize(self.coordinates.len(), 0.0);
+        self.terms.iter_mut().for_each(|term| term.contract(self.design.gradient(), gradient));
+    }
+
+    pub(super) fn slopes(&mut self) -> Slopes {
+        self.load_gradient();
+        let gradient = &self.buffers.product;
+        let held = self.terms.iter().flat_map(Term::knot_coordinates);
+        let along_weights = held.map(|index| gradient[index] * self.coordinates[index]).sum();
+        let gains = self.terms.iter().flat_map(|term| {
+            let free = term.offset..term.offset + term.n_free;
+            free.zip(&term.free_curvature).map(|(index, h)| 0.5 * gradient[index].powi(2) / h)
+        });
+        Slopes { along_weights, free_gain: gains.fold(0.0, f64::max) }
+    }
+
+    pub(super) fn checkpoint(&self) -> Checkpoint {
+        let knots = self.terms.iter().map(|term| term.knots().clone()).collect();
+        Checkpoint { knots, coordinates: self.coordinates.clone() }
+    }
+
+    /// Returns to a model from since the last [`settle`](Self::settle). The directions are lost
+    /// until the next [`set_curvature`](Self::set_curvature).
+    pub(super) fn restore(&mut self, checkpoint: &Checkpoint, residuals: &[f64]) {
+        for (index, term) in self.terms.iter_mut().enumerate() {
+            let none = || Knots::new(term.data().basis());
+            *term.knots_mut() = checkpoint.knots.get(index).cloned().unwrap_or_else(none);
+        }
+        self.coordinates.clone_from(&checkpoint.coordinates);
+        self.update_offsets();
+        self.refine(residuals);
+    }
+
+    /// Has `write` set each row's curvature, and rebuilds the Hessian.
+    pub(super) fn set_curvature(&mut self, mut write: impl FnMut(&mut [f64])) {
+        let mut terms = self.terms.iter_mut().map(|term| (&*term.feature.data, &mut term.spans));
+        self.design.set_curvature(&mut write, &mut terms);
+        self.rebuild_directions();
+    }
+
+    pub(super) fn solution(&self) -> Result<Solution> {
+        let mut solution = Solution { intercept: self.coordinates[0], terms: Vec::new() };
+        for term in &self.terms {
+            let (function, constant) = term.function(&self.coordinates)?;
+            solution.intercept += constant;
+            let budget = self.spent_by(term);
+            solution.terms.push(super::Term { feature: term.index, function, budget });
+        }
+        solution.terms.sort_by_key(|term| term.feature);
+        Ok(solution)
+    }
+}

@@ -1,0 +1,158 @@
+//! The corrective step for any loss: a damped Newton step that never raises it.
+
+use super::bounds::Penalty;
+use super::corrective::ActiveSet;
+use super::objective::{Fit, starting_intercept};
+use super::survey::Candidate;
+use super::Problem;
+use crate::{Error, Result, simd};
+
+/// The Hessian is rebuilt when its squared relative error along a step exceeds this.
+const STALE: f64 = 0.1;
+/// No row's curvature counts for less than this share of the mean, so that only directions that
+/// leave all predictions alone look dependent.
+const LEAST_CURVATURE: f64 = 1e-8;
+/// Failed steps in a row before giving up. Each shortens the next fourfold.
+const MAX_FAILURES: usize = 40;
+
+/// The model, its fit to the rows, and the state of the Hessian.
+#[derive(Debug)]
+pub(super) struct Newton {
+    pub problem: Problem,
+    pub penalty: Option<Penalty>,
+    pub active: ActiveSet,
+    pub fit: Fit,
+    /// The budget's multiplier in the last step.
+    pub multiplier: f64,
+    trial: Fit,
+    /// A row's curvature is raised until its own Newton step is no longer than this.
+    radius: f64,
+    hessian: Hessian,
+    /// A change of η that no reader of the model would notice.
+    dust: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Hessian {
+    Fresh,
+    Usable,
+    Stale,
+}
+
+impl Newton {
+    /// Starts at the best constant.
+    pub(super) fn new(problem: Problem) -> Result<Self> {
+        let (mut fit, start) = (Fit::new(problem.y.len()), starting_intercept(&problem));
+        fit.eta.fill(start);
+        problem.offset.iter().for_each(|offset| simd::axpy(1.0, offset, &mut fit.eta));
+        fit.evaluate(&problem, None);
+        let intercept = start + fit.balance(&problem, None);
+        if !(fit.is_finite() && intercept.is_finite()) {
+            return Err(Error::Overflow { what: "the loss of the constant model".into() });
+        }
+        let mut active = ActiveSet::new(&problem.features, intercept, &fit.residuals);
+        active.settle(&fit.residuals);
+        let (trial, dust) = (fit.clone(), 1e-9 * fit.typical_step());
+        let (radius, hessian) = (f64::INFINITY, Hessian::Stale);
+        let mut newton =
+            Self { problem, penalty: None, active, fit, multiplier: 0.0, trial, radius, hessian, dust };
+        newton.rebuild_hessian();
+        Ok(newton)
+    }
+
+    /// Adds the `candidates` and re-optimises all weights within the budget `tau`. Returns
+    /// whether the loss fell by more than rounding explains.
+    pub(super) fn step(&mut self, tau: f64, candidates: &[Candidate]) -> bool {
+        let checkpoint = self.active.checkpoint();
+        if self.hessian == Hessian::Stale {
+            self.rebuild_hessian();
+        }
+        for _ in 0..MAX_FAILURES {
+            for &Candidate { feature, atoms, .. } in candidates {
+                let residuals = &self.fit.residuals;
+                self.active.enter(feature, &self.problem.features[feature], &atoms, residuals);
+            }
+            let multiplier = self.active.minimize(tau, self.dust, &self.fit.residuals);
+            self.evaluate_trial();
+            let change = self.fit.change_to(&self.trial, self.active.curvature());
+            let noise = self.fit.loss_noise();
+            if change.decrease >= -noise {
+                self.accept_trial();
+                self.multiplier = multiplier;
+                self.radius *= 2.0;
+                let is_stale = change.mismatch > STALE && change.decrease > noise;
+                self.hessian = if is_stale { Hessian::Stale } else { Hessian::Usable };
+                return change.decrease > noise;
+            }
+            self.active.restore(&checkpoint, &self.fit.residuals);
+            if self.hessian == Hessian::Fresh {
+                self.radius = 0.25 * self.radius.min(change.length).min(1e3 * self.longest_step());
+            }
+            self.rebuild_hessian();
+        }
+        self.active.settle(&self.fit.residuals);
+        false
+    }
+
+    /// More than any sensible change of a prediction.
+    fn longest_step(&self) -> f64 {
+        self.fit.eta.iter().chain(&self.problem.y).fold(1.0, |longest, x| x.abs().max(longest))
+    }
+
+    /// Scales the weights down to the budget `tau`.
+    pub(super) fn shrink_to(&mut self, tau: f64) {
+        self.active.shrink_to(tau, &self.fit.residuals);
+        self.refit();
+    }
+
+    /// Catches up with a change of the model or the objective that was not a step.
+    pub(super) fn refit(&mut self) {
+        self.evaluate_trial();
+        self.accept_trial();
+        self.distrust_hessian();
+    }
+
+    /// Predicts without moving the intercept, and returns the loss without any penalty.
+    pub(super) fn plain_loss(&mut self) -> f64 {
+        let penalty = self.penalty.take();
+        self.evaluate_trial();
+        self.penalty = penalty;
+        std::mem::swap(&mut self.fit, &mut self.trial);
+        self.active.settle(&self.fit.residuals);
+        self.fit.loss
+    }
+
+    /// Has the Hessian rebuilt before the next step, which also clears its rounding errors.
+    pub(super) fn distrust_hessian(&mut self) {
+        self.hessian = Hessian::Stale;
+    }
+
+    fn evaluate_trial(&mut self) {
+        match &self.problem.offset {
+            Some(offset) => self.trial.eta.copy_from_slice(offset),
+            None => self.trial.eta.fill(0.0),
+        }
+        self.active.predict(&mut self.trial.eta);
+        self.trial.evaluate(&self.problem, self.penalty.as_ref());
+    }
+
+    fn accept_trial(&mut self) {
+        std::mem::swap(&mut self.fit, &mut self.trial);
+        *self.active.intercept_mut() += self.fit.balance(&self.problem, self.penalty.as_ref());
+        self.active.settle(&self.fit.residuals);
+    }
+
+    fn rebuild_hessian(&mut self) {
+        let (fit, weights) = (&self.fit, self.problem.weights.as_deref());
+        let total_weight = weights.map_or(fit.eta.len() as f64, simd::sum);
+        let least = LEAST_CURVATURE * fit.curvature_sum() / total_weight;
+        self.active.set_curvature(|curvature| {
+            for (row, curvature) in curvature.iter_mut().enumerate() {
+                let least = least * weights.map_or(1.0, |weights| weights[row]);
+                let damped = fit.residuals[row].abs() / self.radius;
+                *curvature = fit.curvature[row].max(damped).max(least).max(f64::MIN_POSITIVE);
+            }
+        });
+        self.hessian = Hessian::Fresh;
+    }
+}

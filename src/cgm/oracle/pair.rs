@@ -1,0 +1,161 @@
+//! The best vertex when it has at most two atoms, both on data values.
+//!
+//! It maximises a ratio, gain over price. Dinkelbach's method finds that by maximising
+//! gain − λ·price, which is one pass, for a rising sequence of λ.
+
+use std::ops::Range;
+
+use super::Atoms;
+use crate::cgm::Basis;
+use crate::cgm::feature::Data;
+
+/// The codes at which an atom may have the given sign.
+pub(super) fn allowed_codes(basis: Basis, sign: f64, n_codes: usize) -> [Range<usize>; 2] {
+    let (all, none) = ([0..n_codes, 0..0], [0..0, 0..0]);
+    match (basis.shape.direction(), basis.shape.bend()) {
+        (Some(direction), None) if basis.degree == 0 && direction != sign => none,
+        // Against the bend, only the knots that start or stop the function remain.
+        (direction, Some(bend)) if bend != sign => [
+            0..usize::from(direction != Some(bend)),
+            n_codes - usize::from(direction != Some(-bend))..n_codes,
+        ],
+        _ => all,
+    }
+}
+
+/// The code in `codes` with the largest `score(g, price, value)`, and that score.
+#[inline(always)]
+pub(super) fn peak(
+    data: &Data,
+    g: &[f64],
+    codes: Range<usize>,
+    score: impl Fn(f64, f64, f64) -> f64,
+) -> (usize, f64) {
+    const LANES: usize = 8;
+    let start = codes.start;
+    let (g, prices, values) = (&g[codes.clone()], &data.prices[codes.clone()], &data.values()[codes]);
+    let (mut best, mut n_done) = ((start, f64::NEG_INFINITY), 0);
+    if g.len() >= 3 * LANES {
+        let (mut scores, mut places) = ([f64::NEG_INFINITY; LANES], [0; LANES]);
+        let [g, prices, values] = [g, prices, values].map(|all| all.as_chunks::<LANES>().0);
+        for ((g, prices), values) in g.iter().zip(prices).zip(values) {
+            for lane in 0..LANES {
+                let score = score(g[lane], prices[lane], values[lane]);
+                places[lane] = if score > scores[lane] { n_done } else { places[lane] };
+                scores[lane] = if score > scores[lane] { score } else { scores[lane] };
+            }
+            n_done += LANES;
+        }
+        best = best_lane(&scores, &places);
+        best.0 += start;
+    }
+    for index in n_done..g.len() {
+        let score = score(g[index], prices[index], values[index]);
+        best = std::hint::select_unpredictable(score > best.1, (start + index, score), best);
+    }
+    best
+}
+
+/// Out of line, so that the caller's loop keeps its full width.
+#[inline(never)]
+fn best_lane<const LANES: usize>(scores: &[f64; LANES], places: &[usize; LANES]) -> (usize, f64) {
+    (1..LANES).fold((places[0], scores[0]), |best, lane| {
+        let own = (places[lane] + lane, scores[lane]);
+        std::hint::select_unpredictable(own.1 > best.1, own, best)
+    })
+}
+
+/// The allowed code at which an atom of this sign gains most over its cost at `lambda`.
+#[inline(always)]
+fn best_code(data: &Data, g: &[f64], sign: f64, lambda: f64) -> Option<(usize, f64)> {
+    let mut best: Option<(usize, f64)> = None;
+    for codes in allowed_codes(data.basis(), sign, g.len()) {
+        if !codes.is_empty() {
+            let found = peak(data, g, codes, |g, price, _| -sign * g - lambda * price);
+            best = best.filter(|best| best.1 >= found.1).or(Some(found));
+        }
+    }
+    best
+}
+
+/// The feature's λ and the vertex that attains it, starting from a `guess` at λ.
+#[inline(always)]
+pub(super) fn best_vertex(data: &Data, g: &[f64], guess: f64, enough: f64) -> (f64, Atoms) {
+    let is_pair = data.basis().order() == 1;
+    let best = maximize_ratio(
+        data,
+        g,
+        guess,
+        #[inline(always)]
+        |lambda| match (best_code(data, g, 1.0, lambda), best_code(data, g, -1.0, lambda)) {
+            (Some(up), Some(down)) if is_pair => {
+                Atoms::from([data.knot(up.0, 1.0), data.knot(down.0, -1.0)])
+            }
+            (Some(up), down) if down.is_none_or(|down| up.1 >= down.1) => {
+                Atoms::from([data.knot(up.0, 1.0)])
+            }
+            (_, down) => Atoms::from([data.knot(down.map_or(0, |down| down.0), -1.0)]),
+        },
+    );
+    match (data.basis().slope_sign(), best.1.first()) {
+        (Some(direction), Some(first)) if first.sign != direction && best.0 > enough => {
+            maximize_ratio(data, g, guess, |lambda| {
+                best_ramp(data, g, 0..g.len(), lambda, [false; 2]).1
+            })
+        }
+        (Some(direction), Some(first)) if first.sign != direction => (best.0, Atoms::default()),
+        _ => best,
+    }
+}
+
+#[inline(always)]
+fn maximize_ratio(
+    data: &Data,
+    g: &[f64],
+    guess: f64,
+    best_at: impl Fn(f64) -> Atoms,
+) -> (f64, Atoms) {
+    let (mut best, mut lambda) = ((0.0, Atoms::default()), guess);
+    loop {
+        let atoms = best_at(lambda);
+        let gain: f64 = atoms.iter().map(|knot| -knot.sign * g[knot.cut]).sum();
+        let ratio = gain / atoms.iter().map(|knot| data.prices[knot.cut]).sum::<f64>();
+        if ratio > best.0 {
+            best = (ratio, atoms);
+        }
+        // A pass at the best ratio that finds nothing better proves it.
+        if best.0 == lambda {
+            return best;
+        }
+        lambda = best.0;
+    }
+}
+
+/// The ramp in the feature's direction, within two or more `codes`, that gains most over its cost
+/// at `lambda`, and that excess. An end that `is_held` has a knot of the opposite sign, so a ramp
+/// from there refunds its price.
+pub(super) fn best_ramp(
+    data: &Data,
+    g: &[f64],
+    codes: Range<usize>,
+    lambda: f64,
+    is_held: [bool; 2],
+) -> (f64, Atoms) {
+    let direction = data.basis().slope_sign().unwrap_or(1.0);
+    let (first, last) = (codes.start, codes.end - 1);
+    let cost = |code: usize, is_refund: bool| {
+        (if is_refund { -lambda } else { lambda }) * data.prices[code]
+    };
+    let mut start = (first, direction * g[first] + cost(first, is_held[0]));
+    let mut best = (f64::NEG_INFINITY, first, last);
+    for code in first + 1..=last {
+        let (height, cost) = (direction * g[code], cost(code, code == last && is_held[1]));
+        if height - cost - start.1 > best.0 {
+            best = (height - cost - start.1, start.0, code);
+        }
+        if height + cost < start.1 {
+            start = (code, height + cost);
+        }
+    }
+    (best.0, Atoms::from([data.knot(best.1, direction), data.knot(best.2, -direction)]))
+}

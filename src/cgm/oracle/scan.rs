@@ -1,0 +1,160 @@
+//! The gradient with respect to an atom's weight, at every data value, by running sums.
+
+use crate::cgm::Tails;
+use crate::cgm::feature::{Data, Family};
+use crate::measure::MAX_DEGREE;
+
+/// g(t) = Σ r_i·(x_i − t)₊^k / k!, up to a polynomial that the constraints make irrelevant.
+#[derive(Debug, Default)]
+pub(super) struct Profile {
+    /// Entry l is g for degree l at each code. Entry 0 is the sum over the rows from that code
+    /// on, and has one more value, which is 0.
+    by_degree: [Vec<f64>; MAX_DEGREE + 1],
+    running: Vec<f64>,
+    degree: usize,
+    n_codes: usize,
+}
+
+impl Profile {
+    /// The residuals must sum to zero: those at the anchor are never read.
+    #[inline(always)]
+    pub(super) fn scan(&mut self, data: &Data, residuals: &[f64]) {
+        let (basis, n_codes) = (data.basis(), data.values().len());
+        (self.degree, self.n_codes) = (basis.degree, n_codes);
+        self.by_degree[..=basis.degree].iter_mut().for_each(|buffer| grow(buffer, n_codes + 1));
+        self.sum_tails(data, residuals);
+        if data.family == Family::Levels {
+            let tails = &mut self.by_degree[0];
+            (0..n_codes).for_each(|code| tails[code] -= tails[code + 1]);
+        }
+        for degree in 1..=basis.degree {
+            self.write_increments(data.values(), degree);
+            let g = &mut self.by_degree[degree][..n_codes];
+            if degree <= basis.free_powers() {
+                accumulate_inward(g, data.anchor);
+            } else {
+                // From the middle, since a sum that starts at an extreme value drowns the rest.
+                let zero = if basis.tails == Tails::Hinge { n_codes - 1 } else { n_codes / 2 };
+                accumulate_outward(g, zero);
+            }
+        }
+    }
+
+    pub(super) fn g(&self) -> &[f64] {
+        &self.by_degree[self.degree][..self.n_codes]
+    }
+
+    /// −g′ at each code, from degree 2 on.
+    pub(super) fn fall(&self) -> &[f64] {
+        &self.by_degree[self.degree - 1][..self.n_codes]
+    }
+
+    /// Sums from both ends toward the anchor, so that a short tail has a small error.
+    #[inline(always)]
+    fn sum_tails(&mut self, data: &Data, residuals: &[f64]) {
+        let (column, n_codes, anchor) = (&data.column, self.n_codes, data.anchor);
+        let (first, end, n_rows) = (column.start(anchor), column.start(anchor + 1), column.n_rows());
+        let has_ties = n_codes < n_rows;
+        let tails = &mut self.by_degree[0];
+        let running = if has_ties { &mut self.running } else { &mut *tails };
+        grow(running, n_rows + 1);
+        (running[0], running[n_rows]) = (0.0, 0.0);
+        let residual = |row: u32| residuals[row as usize];
+        sum_forward(&column.order[..first], |row| -residual(row), &mut running[1..=first]);
+        sum_backward(&column.order[end..], residual, &mut running[end..n_rows]);
+        if has_ties {
+            for (tail, &start) in tails.iter_mut().zip(&column.starts) {
+                *tail = self.running[start as usize];
+            }
+        }
+    }
+
+    /// Writes g(t_i) − g(t_i+1) for one degree, from the Taylor series of the lower ones.
+    #[inline(always)]
+    fn write_increments(&mut self, values: &[f64], degree: usize) {
+        let (lower, own) = self.by_degree.split_at_mut(degree);
+        let increments = &mut own[0][..values.len() - 1];
+        let gaps = || values[1..].iter().zip(values).map(|(upper, lower)| upper - lower);
+        let share = 1.0 / degree as f64;
+        for ((increment, gap), tail) in increments.iter_mut().zip(gaps()).zip(&lower[0][1..]) {
+            *increment = tail * gap * share;
+        }
+        for (used, g) in lower.iter().enumerate().skip(1) {
+            let share = 1.0 / (degree - used) as f64;
+            for ((increment, gap), g) in increments.iter_mut().zip(gaps()).zip(&g[1..]) {
+                *increment = (*increment + g) * gap * share;
+            }
+        }
+    }
+}
+
+fn grow(buffer: &mut Vec<f64>, length: usize) {
+    if buffer.len() < length {
+        buffer.resize(length, 0.0);
+    }
+}
+
+/// Running sums within a group of four, which need not wait for the sum so far.
+#[inline(always)]
+fn partial_sums([a, b, c, d]: [f64; 4], sum: &mut f64) -> [f64; 4] {
+    let sums = [*sum + a, *sum + (a + b), *sum + (a + b + c), *sum + ((a + b) + (c + d))];
+    *sum = sums[3];
+    sums
+}
+
+#[inline(always)]
+fn sum_forward(rows: &[u32], value: impl Fn(u32) -> f64, sums: &mut [f64]) {
+    let ((groups, rest), (sum_groups, sum_rest)) = (rows.as_chunks(), sums.as_chunks_mut());
+    let mut sum = 0.0;
+    for (&[a, b, c, d], sums) in groups.iter().zip(sum_groups) {
+        *sums = partial_sums([value(a), value(b), value(c), value(d)], &mut sum);
+    }
+    for (&row, entry) in rest.iter().zip(sum_rest) {
+        sum += value(row);
+        *entry = sum;
+    }
+}
+
+#[inline(always)]
+fn sum_backward(rows: &[u32], value: impl Fn(u32) -> f64, sums: &mut [f64]) {
+    let ((rest, groups), (sum_rest, sum_groups)) = (rows.as_rchunks(), sums.as_rchunks_mut());
+    let mut sum = 0.0;
+    for (&[a, b, c, d], sums) in groups.iter().zip(sum_groups).rev() {
+        let [d, c, b, a] = partial_sums([value(d), value(c), value(b), value(a)], &mut sum);
+        *sums = [a, b, c, d];
+    }
+    for (&row, entry) in rest.iter().zip(sum_rest).rev() {
+        sum += value(row);
+        *entry = sum;
+    }
+}
+
+/// Turns increments into the function that is zero at the code `zero`.
+#[inline(always)]
+fn accumulate_outward(g: &mut [f64], zero: usize) {
+    let (left, right) = g.split_at_mut(zero);
+    let (mut below, mut above) = (0.0, 0.0);
+    let (mut left, mut right) = (left.iter_mut().rev(), right.iter_mut());
+    let mut go_left = |entry: &mut f64| {
+        below += *entry;
+        *entry = below;
+    };
+    let mut go_right = |entry: &mut f64| above -= std::mem::replace(entry, above);
+    // Side by side, the two sums hide each other's latency.
+    let n_both = left.len().min(right.len());
+    for (left, right) in left.by_ref().take(n_both).zip(right.by_ref()) {
+        go_left(left);
+        go_right(right);
+    }
+    left.for_each(go_left);
+    right.for_each(go_right);
+}
+
+/// Turns increments into the function that is zero at both ends. Its halves meet at the anchor
+/// when the free powers are optimal.
+#[inline(always)]
+fn accumulate_inward(g: &mut [f64], anchor: usize) {
+    let (left, right) = g.split_at_mut(anchor);
+    accumulate_outward(left, 0);
+    accumulate_outward(right, right.len() - 1);
+}

@@ -1,0 +1,82 @@
+//! Knots that would improve a term that is already in the model: the best in each of its gaps.
+//!
+//! At the optimum over the held knots, g + λ·sign·price takes the values of one polynomial at all
+//! of them. A new atom pays where g is more than λ prices away from that polynomial.
+
+use super::pair::{allowed_codes, best_ramp, peak};
+use super::peaks::Curve;
+use super::{Atoms, exchange};
+use crate::cgm::corrective::Term;
+use crate::cgm::feature::Knot;
+
+/// Offers each violator, with the amount by which its λ exceeds `lambda`, for knots on data
+/// values and at most one constraint.
+#[inline(always)]
+pub(super) fn on_values(term: &Term, g: &[f64], lambda: f64, mut offer: impl FnMut(f64, Atoms)) {
+    let (data, knots) = (&*term.feature.data, term.knot_list());
+    let basis = data.basis();
+    let break_even = |knot: &Knot| match basis.order() {
+        0 => 0.0,
+        _ => g[knot.cut] + lambda * knot.sign * knot.price,
+    };
+    for gap in 0..=knots.len() {
+        let (left, right) = (gap.checked_sub(1).map(|left| &knots[left]), knots.get(gap));
+        let codes = left.map_or(0, |knot| knot.cut + 1)..right.map_or(g.len(), |knot| knot.cut);
+        let is_held = [left.is_some(), right.is_some()];
+        if basis.slope_sign().is_some() && (is_held != [true; 2] || term.flat()[gap - 1]) {
+            // No single knot can leave a flat.
+            let codes = codes.start - usize::from(is_held[0])..codes.end + usize::from(is_held[1]);
+            if codes.len() > 1 {
+                let (excess, ramp) = best_ramp(data, g, codes, lambda, is_held);
+                offer(excess / (ramp[0].price + ramp[1].price), ramp);
+            }
+            continue;
+        }
+        // A line through both neighbours, since a stale Hessian leaves them unequal.
+        let Some(near) = left.or(right) else { continue };
+        let slope = left.zip(right).map_or(0.0, |(left, right)| {
+            (break_even(right) - break_even(left)) / (right.position - left.position)
+        });
+        let (start, origin) = (break_even(near), near.position);
+        let mut best: Option<(f64, Knot)> = None;
+        for sign in [1.0, -1.0] {
+            for allowed in allowed_codes(basis, sign, g.len()) {
+                let codes = codes.start.max(allowed.start)..codes.end.min(allowed.end);
+                if !codes.is_empty() {
+                    let (code, excess) = peak(data, g, codes, |g, price, value| {
+                        sign * (start + slope * (value - origin) - g) - lambda * price
+                    });
+                    let violation = excess / data.prices[code];
+                    if best.is_none_or(|best| violation > best.0) {
+                        best = Some((violation, data.knot(code, sign)));
+                    }
+                }
+            }
+        }
+        if let Some((violation, knot)) = best {
+            offer(violation, Atoms::from([knot]));
+        }
+    }
+}
+
+/// The same for any term.
+#[inline(always)]
+pub(super) fn anywhere(
+    term: &Term,
+    curve: &mut Curve,
+    lambda: f64,
+    mut offer: impl FnMut(f64, Atoms),
+) {
+    let (knots, order) = (term.knot_list(), curve.order());
+    let spread = (0..order).map(|index| index * (knots.len() - 1) / (order - 1).max(1));
+    let mut points: Vec<_> = spread.map(|index| curve.point_at(knots[index])).collect();
+    let polynomial = exchange::dual_polynomial(&mut points, order, lambda, curve.center());
+    let gap_of = |knot: &Knot| knots.partition_point(|held| held.position < knot.position);
+    let peaks = curve.peaks(&polynomial, lambda, knots);
+    for same_gap in peaks.chunk_by(|a, b| gap_of(&a.knot) == gap_of(&b.knot)) {
+        let errors = same_gap.iter().map(|peak| (peak.relative_error(&polynomial), peak.knot));
+        if let Some((error, knot)) = errors.max_by(|a, b| a.0.total_cmp(&b.0)) {
+            offer(error - lambda, Atoms::from([knot]));
+        }
+    }
+}

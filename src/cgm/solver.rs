@@ -1,0 +1,312 @@
+//! The solver's loop and its stopping rule.
+
+use super::bounds::Penalty;
+use super::newton::Newton;
+use super::survey::{Scene, Survey};
+use super::{Certificate, Feature, Problem, Settings, Solution};
+use crate::error::{check_length, check_non_negative, check_positive};
+use crate::{Error, Result, Status};
+
+/// Rounds in a row without progress after which rounding has won.
+const PATIENCE: usize = 4;
+/// The share of the loss saved that counts as nothing, if the fit is perfect.
+const ROUNDING: f64 = 1e-14;
+/// Updates of the bounds' multipliers allowed for one budget.
+const MAX_MULTIPLIER_UPDATES: usize = 30;
+
+/// Asked once a round whether to stop, and why.
+type Watch<'a> = &'a mut dyn FnMut(&Certificate) -> Option<Status>;
+
+/// Solves one problem for any sequence of budgets, each from the solution before.
+#[derive(Debug)]
+pub struct Solver {
+    newton: Newton,
+    survey: Survey,
+    settings: Settings,
+    constant_loss: f64,
+    null_loss: f64,
+    tau_scale: f64,
+    /// The budget that the model was last optimised for.
+    tau: f64,
+}
+
+/// The state of the certificate in one round.
+struct Bound {
+    gap: f64,
+    lambda: f64,
+    /// The gap that is good enough.
+    goal: f64,
+}
+
+impl Solver {
+    /// Checks the problem and fits the model without knots.
+    ///
+    /// # Errors
+    /// Names the input or the setting that is out of range or of the wrong length.
+    pub fn new(problem: Problem, settings: Settings) -> Result<Self> {
+        settings.validate()?;
+        problem.validate(&settings)?;
+        let mut newton = Newton::new(problem)?;
+        let loss = newton.fit.loss;
+        let cheapest = newton.problem.features.iter().map(Feature::price_of_a_rise).reduce(f64::min);
+        let scale = 4.0 * newton.fit.typical_step();
+        let tau_scale = cheapest.unwrap_or(1.0) * if scale.is_normal() { scale } else { 1.0 };
+        if let Some(bounds) = newton.problem.bounds {
+            newton.penalty = Some(Penalty::new(bounds, &newton.problem, newton.fit.curvature_sum()));
+        }
+        let (survey, defaults) = (Survey::default(), Settings::default());
+        let mut solver = Self {
+            newton,
+            survey,
+            settings: defaults,
+            constant_loss: loss,
+            null_loss: loss,
+            tau_scale,
+            tau: 0.0,
+        };
+        if solver.newton.penalty.is_some() || !solver.newton.active.terms().is_empty() {
+            solver.null_loss = solver.solve(0.0)?.loss;
+        }
+        solver.settings = settings;
+        Ok(solver)
+    }
+
+    /// Minimises the loss within the budget `tau`.
+    ///
+    /// # Errors
+    /// [`Error::InvalidParameter`] unless `tau` is finite and non-negative.
+    pub fn solve(&mut self, tau: f64) -> Result<Certificate> {
+        self.run(tau, None, &mut |_| None)
+    }
+
+    /// Like [`solve`](Self::solve), but shows `watch` a certificate before each round, and stops
+    /// with the status that it returns. That certificate's gap is true, but may be loose.
+    ///
+    /// # Errors
+    /// As for [`solve`](Self::solve).
+    pub fn solve_watched(&mut self, tau: f64, watch: Watch) -> Result<Certificate> {
+        self.run(tau, None, watch)
+    }
+
+    /// Like [`solve_watched`](Self::solve_watched), but stops at an absolute `gap`.
+    ///
+    /// # Errors
+    /// Also if `gap` is not finite and positive.
+    pub fn solve_within(&mut self, tau: f64, gap: f64, watch: Watch) -> Result<Certificate> {
+        check_positive("gap", gap)?;
+        self.run(tau, Some(gap), watch)
+    }
+
+    fn run(&mut self, tau: f64, gap: Option<f64>, watch: Watch) -> Result<Certificate> {
+        check_non_negative("tau", tau)?;
+        let certificate = match self.newton.penalty {
+            None => self.descend(tau, gap, 0, watch),
+            Some(_) => self.descend_within_bounds(tau, gap, watch),
+        };
+        if self.newton.fit.is_finite() && certificate.lambda.is_finite() {
+            return Ok(certificate);
+        }
+        Err(Error::Overflow { what: "the gradient of the loss".into() })
+    }
+
+    /// Fully-corrective conditional gradient, from round number `iterations` on.
+    fn descend(&mut self, tau: f64, gap: Option<f64>, iterations: usize, watch: Watch) -> Certificate {
+        self.adapt_to(tau);
+        let (loss, status) = (self.newton.fit.loss, Status::IterationLimit);
+        let mut certificate = Certificate { tau, loss, gap: loss, lambda: 0.0, status, iterations };
+        let (mut idle_rounds, mut least_gap, mut has_fallen) = (0, f64::INFINITY, true);
+        let stop = loop {
+            let mut bound = self.certify(tau, gap, false);
+            // An open gap of the working set is no reason to look further, unless it is stuck.
+            if bound.gap <= bound.goal || !has_fallen {
+                bound = self.certify(tau, gap, true);
+            }
+            if bound.gap <= bound.goal {
+                break Status::Converged;
+            }
+            idle_rounds = if has_fallen || bound.gap < 0.7 * least_gap { 0 } else { idle_rounds + 1 };
+            least_gap = least_gap.min(bound.gap);
+            let loss = self.newton.fit.loss;
+            certificate = Certificate { loss, gap: loss, lambda: bound.lambda, ..certificate };
+            if idle_rounds > 0 && self.is_slack(tau) {
+                break Status::SlackBudget;
+            }
+            if let Some(status) = self.limit_reached(&certificate, idle_rounds, watch) {
+                break status;
+            }
+            has_fallen = self.improve(tau, &bound, idle_rounds);
+            certificate.iterations += 1;
+        };
+        let Bound { gap, lambda, .. } = self.certify(tau, gap, true);
+        let loss = self.newton.fit.loss;
+        let is_slack = stop == Status::Converged && self.is_slack(tau);
+        let status = if is_slack { Status::SlackBudget } else { stop };
+        Certificate { loss, gap, lambda, status, ..certificate }
+    }
+
+    /// Moves the weights of the knots held to a new budget.
+    fn adapt_to(&mut self, tau: f64) {
+        let spent = self.newton.active.spent();
+        if spent > tau * (1.0 + ROUNDING) {
+            self.newton.shrink_to(tau);
+            self.survey.expire();
+        }
+        let can_move = self.newton.multiplier > 0.0 || spent > tau;
+        if tau != self.tau && can_move && self.settings.max_iterations > 0 {
+            self.newton.step(tau, &[]);
+            self.survey.expire();
+        }
+        self.tau = tau;
+    }
+
+    fn limit_reached(&self, round: &Certificate, idle_rounds: usize, watch: Watch) -> Option<Status> {
+        // A vertex has up to five knots.
+        let is_full = self.newton.active.n_knots() + 5 > self.settings.max_knots;
+        if idle_rounds > 0 && is_full {
+            Some(Status::KnotLimit)
+        } else if idle_rounds >= PATIENCE {
+            Some(Status::Stalled)
+        } else if round.iterations >= self.settings.max_iterations {
+            Some(Status::IterationLimit)
+        } else {
+            watch(round)
+        }
+    }
+
+    /// Adds the strongest violators and re-optimises. Returns whether the loss fell.
+    fn improve(&mut self, tau: f64, bound: &Bound, idle_rounds: usize) -> bool {
+        let n_knots = self.newton.active.n_knots();
+        let mut count = 4 + n_knots / 4;
+        if idle_rounds > 0 {
+            // On degenerate data, new knots can push each other out again.
+            count = 1;
+            self.newton.distrust_hessian();
+        }
+        // Weaker violators would not keep the gap above its goal.
+        let mut candidates = self.survey.strongest(count, 0.25 * bound.goal / tau);
+        let mut n_held = n_knots;
+        candidates.retain(|candidate| {
+            n_held += candidate.atoms.len();
+            n_held <= self.settings.max_knots
+        });
+        self.survey.expire();
+        self.newton.step(tau, &candidates)
+    }
+
+    /// The gap over the working set, or over `all` features.
+    fn certify(&mut self, tau: f64, absolute_goal: Option<f64>, all: bool) -> Bound {
+        let Newton { problem, active, fit, multiplier, .. } = &mut self.newton;
+        let slopes = active.slopes();
+        let (features, terms) = (&problem.features, active.terms());
+        let scene = Scene { features, terms, residuals: &fit.residuals, multiplier: *multiplier };
+        let lambda = self.survey.scan(&scene, all);
+
+        // Convexity bounds what the knots have saved even where one wild row swamps the loss.
+        let saved = |null: f64| (null * (1.0 - ROUNDING) - fit.loss).max(-slopes.along_weights);
+        let floor = ROUNDING * saved(self.constant_loss)
+            + fit.resolution()
+            + active.spent() * fit.lambda_noise();
+        let tolerance = self.settings.tolerance;
+        let relative_goal = tolerance * fit.loss.min(saved(self.null_loss));
+        let floor = floor.min(tolerance * self.constant_loss).max(0.0);
+        let goal = absolute_goal.unwrap_or(relative_goal.max(floor));
+
+        // The first-order bound needs the free powers at their optimum. The loss is always one.
+        let is_bound = slopes.free_gain <= 1e-6 * goal + fit.resolution();
+        let linear = (slopes.along_weights + tau * lambda).max(f64::EPSILON * tau * lambda);
+        let gap = if is_bound { linear.min(fit.loss) } else { fit.loss };
+        Bound { gap: gap.max(0.0), lambda, goal }
+    }
+
+    /// Whether some budget is left, and no feature has a λ that rounding does not explain.
+    fn is_slack(&mut self, tau: f64) -> bool {
+        let Newton { problem, active, fit, .. } = &mut self.newton;
+        let is_noise = |(index, lambda): (usize, f64)| {
+            lambda * problem.features[index].penalty <= 1e3 * fit.lambda_noise()
+        };
+        let is_perfect = fit.loss <= ROUNDING * (self.constant_loss - fit.loss);
+        let is_free_optimal = active.slopes().free_gain <= ROUNDING * fit.loss + fit.resolution();
+        active.spent() < tau * (1.0 - 1e-6)
+            && (is_perfect || (self.survey.current().all(is_noise) && is_free_optimal))
+    }
+
+    fn descend_within_bounds(&mut self, tau: f64, gap: Option<f64>, watch: Watch) -> Certificate {
+        let (mut lower_bound, mut iterations, mut updates) = (0.0_f64, 0, 0);
+        let mut goal = gap.unwrap_or(self.settings.tolerance * self.null_loss);
+        loop {
+            self.newton.refit();
+            self.survey.expire();
+            let inner = self.descend(tau, Some(0.25 * goal), iterations, watch);
+            let Newton { penalty, fit, .. } = &mut self.newton;
+            let difference = penalty.as_mut().map_or(0.0, |penalty| penalty.update(&fit.eta));
+            if inner.gap < inner.loss {
+                lower_bound = lower_bound.max(inner.loss - inner.gap + difference);
+            }
+            let loss = self.newton.enforce_bounds();
+            let relative = self.settings.tolerance * loss.min(self.null_loss - loss);
+            goal = gap.unwrap_or(relative.max(10.0 * ROUNDING * self.null_loss.max(loss)));
+            (iterations, updates) = (inner.iterations, updates + 1);
+            let status = match inner.status {
+                _ if loss - lower_bound <= goal => Status::Converged,
+                Status::SlackBudget if (loss - inner.loss - difference).abs() <= goal => inner.status,
+                Status::Converged | Status::SlackBudget | Status::Stalled => {
+                    if updates < MAX_MULTIPLIER_UPDATES {
+                        continue;
+                    }
+                    Status::Stalled
+                }
+                limit => limit,
+            };
+            return Certificate { loss, gap: (loss - lower_bound).max(0.0), status, ..inner };
+        }
+    }
+
+    /// The current model.
+    ///
+    /// # Errors
+    /// [`Error::Overflow`] if it cannot be written in a feature's own units.
+    pub fn solution(&self) -> Result<Solution> {
+        self.newton.active.solution()
+    }
+
+    /// The loss of the best model without knots.
+    pub fn null_loss(&self) -> f64 {
+        self.null_loss
+    }
+
+    /// A budget that buys a few rises as large as a typical residual of the constant model. It is
+    /// finite and positive, and a wild target moves it only as much as it moves the fit.
+    pub fn tau_scale(&self) -> f64 {
+        self.tau_scale
+    }
+
+    /// η of each row, with its offset.
+    pub fn predictions(&self) -> &[f64] {
+        &self.newton.fit.eta
+    }
+
+    /// The derivative of the weighted loss in each row's η.
+    pub fn residuals(&self) -> &[f64] {
+        &self.newton.fit.residuals
+    }
+
+    /// Changes the tolerance for the next solves.
+    ///
+    /// # Errors
+    /// [`Error::InvalidParameter`] unless it is finite and positive.
+    pub fn set_tolerance(&mut self, tolerance: f64) -> Result<()> {
+        check_positive("tolerance", tolerance)?;
+        self.settings.tolerance = tolerance;
+        Ok(())
+    }
+
+    /// Adds a feature of degree 0 or 1 without free powers, for the next solves to choose from.
+    pub(crate) fn push_feature(&mut self, feature: Feature) -> Result<()> {
+        check_length("a feature", self.newton.problem.y.len(), feature.n_rows())?;
+        let basis = feature.data.basis();
+        debug_assert!(!basis.is_smooth() && basis.free_powers() == 0);
+        self.newton.problem.features.push(feature);
+        self.newton.active.add_feature();
+        Ok(())
+    }
+}

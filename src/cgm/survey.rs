@@ -1,0 +1,104 @@
+//! The oracle over all features, with a working set so that most rounds skip most of them.
+
+use std::sync::Mutex;
+
+use super::Feature;
+use super::corrective::Term;
+use super::oracle::{Atoms, Oracle, PROMISING};
+use crate::parallel;
+
+/// About this many rows are scanned by one task: enough to repay handing it to another thread.
+const ROWS_PER_TASK: usize = 100_000;
+
+/// Atoms that would lower the loss.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Candidate {
+    pub feature: usize,
+    pub atoms: Atoms,
+    /// By how much their λ exceeds the budget's multiplier.
+    violation: f64,
+}
+
+/// What is known about each feature's λ.
+#[derive(Debug, Default)]
+pub(super) struct Survey {
+    /// As last seen.
+    lambdas: Vec<f64>,
+    /// Whether that was for the current residuals.
+    is_current: Vec<bool>,
+    candidates: Vec<Candidate>,
+    idle_oracles: Mutex<Vec<Oracle>>,
+}
+
+/// What a scan looks at.
+pub(super) struct Scene<'a> {
+    pub features: &'a [Feature],
+    pub terms: &'a [Term],
+    pub residuals: &'a [f64],
+    pub multiplier: f64,
+}
+
+impl Survey {
+    /// Notes that the residuals have changed.
+    pub(super) fn expire(&mut self) {
+        self.is_current.fill(false);
+        self.candidates.clear();
+    }
+
+    /// Scans the features that are in the model or promising, or else `all`, and returns the
+    /// largest λ so far for these residuals.
+    pub(super) fn scan(&mut self, scene: &Scene, all: bool) -> f64 {
+        self.lambdas.resize(scene.features.len(), f64::INFINITY);
+        self.is_current.resize(scene.features.len(), false);
+        let mut terms = vec![None; scene.features.len()];
+        scene.terms.iter().for_each(|term| terms[term.index] = Some(term));
+        let is_wanted = |&index: &usize| {
+            let is_promising = self.lambdas[index] >= PROMISING * scene.multiplier;
+            !self.is_current[index] && (all || is_promising || terms[index].is_some())
+        };
+        let wanted: Vec<usize> = (0..terms.len()).filter(is_wanted).collect();
+        let per_task = ROWS_PER_TASK.div_ceil(scene.residuals.len());
+        let found = parallel::map(wanted.chunks(per_task).collect::<Vec<_>>(), |indices| {
+            self.scan_some(scene, indices, &terms)
+        });
+        let mut indices = wanted.iter();
+        for (lambdas, candidates) in found {
+            for (lambda, &index) in lambdas.into_iter().zip(&mut indices) {
+                (self.lambdas[index], self.is_current[index]) = (lambda, true);
+            }
+            self.candidates.extend(candidates);
+        }
+        self.current().map(|(_, lambda)| lambda).fold(0.0, f64::max)
+    }
+
+    fn scan_some(
+        &self,
+        scene: &Scene,
+        indices: &[usize],
+        terms: &[Option<&Term>],
+    ) -> (Vec<f64>, Vec<Candidate>) {
+        let idle = || self.idle_oracles.lock().expect("nothing panics under the lock");
+        let (mut oracle, mut candidates) = (idle().pop().unwrap_or_default(), Vec::new());
+        let examine = |&index: &usize| {
+            let mut offer =
+                |violation, atoms| candidates.push(Candidate { feature: index, atoms, violation });
+            let feature = &scene.features[index];
+            oracle.examine(feature, terms[index], scene.residuals, scene.multiplier, &mut offer).0
+        };
+        let lambdas = indices.iter().map(examine).collect();
+        idle().push(oracle);
+        (lambdas, candidates)
+    }
+
+    /// The features scanned for the current residuals, with their λ.
+    pub(super) fn current(&self) -> impl Iterator<Item = (usize, f64)> {
+        self.lambdas.iter().copied().enumerate().filter(|&(index, _)| self.is_current[index])
+    }
+
+    /// The strongest candidates with a violation over `least`, at most `count` of them.
+    pub(super) fn strongest(&mut self, count: usize, least: f64) -> Vec<Candidate> {
+        self.candidates.sort_by(|a, b| b.violation.total_cmp(&a.violation));
+        let worthwhile = self.candidates.iter().take_while(|candidate| candidate.violation > least);
+        worthwhile.take(count).copied().collect()
+    }
+}
