@@ -1,10 +1,10 @@
 //! The corrective step for any loss: a damped Newton step that never raises it.
 
+use super::Problem;
 use super::bounds::Penalty;
 use super::corrective::ActiveSet;
 use super::objective::{Fit, starting_intercept};
 use super::survey::Candidate;
-use super::Problem;
 use crate::{Error, Result, simd};
 
 /// The Hessian is rebuilt when its squared relative error along a step exceeds this.
@@ -54,8 +54,17 @@ impl Newton {
         active.settle(&fit.residuals);
         let (trial, dust) = (fit.clone(), 1e-9 * fit.typical_step());
         let (radius, hessian) = (f64::INFINITY, Hessian::Stale);
-        let mut newton =
-            Self { problem, penalty: None, active, fit, multiplier: 0.0, trial, radius, hessian, dust };
+        let mut newton = Self {
+            problem,
+            penalty: None,
+            active,
+            fit,
+            multiplier: 0.0,
+            trial,
+            radius,
+            hessian,
+            dust,
+        };
         newton.rebuild_hessian();
         Ok(newton)
     }

@@ -55,11 +55,18 @@ impl Fit {
                 || {
                     if let Some(weights) = &problem.weights {
                         for column in [&mut *values, &mut *residuals, &mut *curvature] {
-                            column.iter_mut().zip(&weights[rows.clone()]).for_each(|(x, w)| *x *= w);
+                            column
+                                .iter_mut()
+                                .zip(&weights[rows.clone()])
+                                .for_each(|(x, w)| *x *= w);
                         }
                     }
                     if let Some(penalty) = penalty {
-                        penalty.add_to(start, eta, [&mut *values, &mut *residuals, &mut *curvature]);
+                        penalty.add_to(
+                            start,
+                            eta,
+                            [&mut *values, &mut *residuals, &mut *curvature],
+                        );
                     }
                     sums[0] += simd::sum(values);
                     sums[1] += simd::sum(residuals);

@@ -48,11 +48,13 @@ impl Solver {
         problem.validate(&settings)?;
         let mut newton = Newton::new(problem)?;
         let loss = newton.fit.loss;
-        let cheapest = newton.problem.features.iter().map(Feature::price_of_a_rise).reduce(f64::min);
+        let cheapest =
+            newton.problem.features.iter().map(Feature::price_of_a_rise).reduce(f64::min);
         let scale = 4.0 * newton.fit.typical_step();
         let tau_scale = cheapest.unwrap_or(1.0) * if scale.is_normal() { scale } else { 1.0 };
         if let Some(bounds) = newton.problem.bounds {
-            newton.penalty = Some(Penalty::new(bounds, &newton.problem, newton.fit.curvature_sum()));
+            newton.penalty =
+                Some(Penalty::new(bounds, &newton.problem, newton.fit.curvature_sum()));
         }
         let (survey, defaults) = (Survey::default(), Settings::default());
         let mut solver = Self {
@@ -110,7 +112,13 @@ impl Solver {
     }
 
     /// Fully-corrective conditional gradient, from round number `iterations` on.
-    fn descend(&mut self, tau: f64, gap: Option<f64>, iterations: usize, watch: Watch) -> Certificate {
+    fn descend(
+        &mut self,
+        tau: f64,
+        gap: Option<f64>,
+        iterations: usize,
+        watch: Watch,
+    ) -> Certificate {
         self.adapt_to(tau);
         let (loss, status) = (self.newton.fit.loss, Status::IterationLimit);
         let mut certificate = Certificate { tau, loss, gap: loss, lambda: 0.0, status, iterations };
@@ -124,7 +132,8 @@ impl Solver {
             if bound.gap <= bound.goal {
                 break Status::Converged;
             }
-            idle_rounds = if has_fallen || bound.gap < 0.7 * least_gap { 0 } else { idle_rounds + 1 };
+            idle_rounds =
+                if has_fallen || bound.gap < 0.7 * least_gap { 0 } else { idle_rounds + 1 };
             least_gap = least_gap.min(bound.gap);
             let loss = self.newton.fit.loss;
             certificate = Certificate { loss, gap: loss, lambda: bound.lambda, ..certificate };
@@ -159,7 +168,12 @@ impl Solver {
         self.tau = tau;
     }
 
-    fn limit_reached(&self, round: &Certificate, idle_rounds: usize, watch: Watch) -> Option<Status> {
+    fn limit_reached(
+        &self,
+        round: &Certificate,
+        idle_rounds: usize,
+        watch: Watch,
+    ) -> Option<Status> {
         // A vertex has up to five knots.
         let is_full = self.newton.active.n_knots() + 5 > self.settings.max_knots;
         if idle_rounds > 0 && is_full {
@@ -248,7 +262,9 @@ impl Solver {
             (iterations, updates) = (inner.iterations, updates + 1);
             let status = match inner.status {
                 _ if loss - lower_bound <= goal => Status::Converged,
-                Status::SlackBudget if (loss - inner.loss - difference).abs() <= goal => inner.status,
+                Status::SlackBudget if (loss - inner.loss - difference).abs() <= goal => {
+                    inner.status
+                }
                 Status::Converged | Status::SlackBudget | Status::Stalled => {
                     if updates < MAX_MULTIPLIER_UPDATES {
                         continue;

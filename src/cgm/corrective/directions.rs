@@ -22,7 +22,11 @@ impl Directions {
     }
 
     /// Zᵀv, for the v with these (coordinate, value) entries.
-    pub(super) fn reduce(&self, entries: impl Iterator<Item = (usize, f64)>, reduced: &mut Vec<f64>) {
+    pub(super) fn reduce(
+        &self,
+        entries: impl Iterator<Item = (usize, f64)>,
+        reduced: &mut Vec<f64>,
+    ) {
         reduced.clear();
         reduced.resize(self.n_directions, 0.0);
         vectorized(

@@ -79,7 +79,8 @@ impl ActiveSet {
             (net, largest) = (net + cost, largest.max(cost.abs()));
         }
         let own = &self.terms[term];
-        let own_cost = own.knot_list().iter().zip(own.costs(&null)).find(|pair| *pair.0 == entering);
+        let own_cost =
+            own.knot_list().iter().zip(own.costs(&null)).find(|pair| *pair.0 == entering);
         let is_even = net.abs() <= NOISE * largest;
         if (if is_even { own_cost.map_or(0.0, |(_, cost)| cost) } else { net }) > 0.0 {
             null.iter_mut().for_each(|entry| *entry = -*entry);
@@ -93,7 +94,8 @@ impl ActiveSet {
 
     /// Uses up the direction `null` to make all others respect a limit.
     fn exchange(&mut self, limit: Limit, null: &[f64]) {
-        let rate: f64 = limit.factors(&self.terms).map(|(index, factor)| factor * null[index]).sum();
+        let rate: f64 =
+            limit.factors(&self.terms).map(|(index, factor)| factor * null[index]).sum();
         let factors = limit.factors(&self.terms).map(|(index, factor)| (index, factor / rate));
         self.directions.reduce(factors, &mut self.buffers.reduced);
         self.directions.slide(null, &self.buffers.reduced);

@@ -132,7 +132,8 @@ impl Knots {
             }
             for coordinate in (gone + 1..=highest).rev().filter(|&i| i < index) {
                 let rest = 1.0 - self.share(coordinate, index);
-                let above = (coordinate < highest).then(|| (offset + coordinate + 1, 1.0 - 1.0 / rest));
+                let above =
+                    (coordinate < highest).then(|| (offset + coordinate + 1, 1.0 - 1.0 / rest));
                 entries.blend(offset + coordinate, 1.0 / rest, above);
             }
             entries.remove_entry(offset + gone);
@@ -209,7 +210,8 @@ mod tests {
             }
             original = (0..original.len()).map(|i| (i as f64 + 0.5).cos()).collect();
             let weights: Vec<f64> = (0..7).map(|k| knots.weight(k, &original)).collect();
-            for (index, position) in [-1.0, 0.1, 1.4, 2.0, 4.05, 6.9, 8.0, 10.0].iter().enumerate() {
+            for (index, position) in [-1.0, 0.1, 1.4, 2.0, 4.05, 6.9, 8.0, 10.0].iter().enumerate()
+            {
                 let mut coordinates = original.clone();
                 knots.insert(knot(*position), 0, [&mut coordinates, &mut twin]);
                 let mut found: Vec<f64> = (0..8).map(|k| knots.weight(k, &coordinates)).collect();

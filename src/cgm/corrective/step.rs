@@ -7,16 +7,24 @@ use crate::simd::{axpy, dot};
 /// A quantity that must not change sign.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Limit {
-    Weight { term: usize, knot: usize },
+    Weight {
+        term: usize,
+        knot: usize,
+    },
     /// Of a monotone term.
-    Slope { term: usize, gap: usize },
+    Slope {
+        term: usize,
+        gap: usize,
+    },
 }
 
 impl Limit {
     /// The quantity, as (coordinate, factor) pairs.
     pub(super) fn factors(self, terms: &[Term]) -> impl Iterator<Item = (usize, f64)> {
         let (term, weight, slope) = match self {
-            Self::Weight { term, knot } => (term, Some(terms[term].knots().weight_factors(knot)), None),
+            Self::Weight { term, knot } => {
+                (term, Some(terms[term].knots().weight_factors(knot)), None)
+            }
             Self::Slope { term, gap } => (term, None, Some((gap, 1.0))),
         };
         let offset = terms[term].knot_coordinates().start;
@@ -102,7 +110,9 @@ impl ActiveSet {
             }
         };
         for (term, held) in self.terms.iter().enumerate() {
-            for (knot, (cost, rate)) in held.costs(&self.coordinates).zip(held.costs(step)).enumerate() {
+            for (knot, (cost, rate)) in
+                held.costs(&self.coordinates).zip(held.costs(step)).enumerate()
+            {
                 consider(Limit::Weight { term, knot }, cost, rate);
             }
             if let Some(sign) = held.data().basis().slope_sign() {

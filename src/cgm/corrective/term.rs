@@ -170,7 +170,8 @@ impl Term {
         self.outside.fill([0.0; 2]);
         let mut polynomials = self.polynomials.iter();
         for (support, &coordinate) in self.supports.iter().zip(own) {
-            for (span, polynomial) in self.spans[support.spans.clone()].iter().zip(&mut polynomials) {
+            for (span, polynomial) in self.spans[support.spans.clone()].iter().zip(&mut polynomials)
+            {
                 let sum = &mut by_slot[span.slot];
                 *sum = std::array::from_fn(|power| sum[power] + coordinate * polynomial[power]);
             }
@@ -200,7 +201,9 @@ impl Term {
         for (support, sum) in self.supports.iter().zip(&mut all[self.coordinates()]) {
             *sum = support.below * self.outside[support.spans.start][0]
                 + support.above * self.outside[support.spans.end][1];
-            for (span, [c0, c1, c2, c3]) in self.spans[support.spans.clone()].iter().zip(&mut polynomials) {
+            for (span, [c0, c1, c2, c3]) in
+                self.spans[support.spans.clone()].iter().zip(&mut polynomials)
+            {
                 let [m0, m1, m2, m3] = by_slot[span.slot];
                 *sum += (c0 * m0 + c1 * m1) + (c2 * m2 + c3 * m3);
             }
@@ -211,9 +214,13 @@ impl Term {
     pub(super) fn function(&self, all: &[f64]) -> Result<(Function, f64)> {
         let (data, knots, own) = (self.data(), self.knots.list(), &all[self.coordinates()]);
         if data.family == Family::Levels {
-            let effects = knots.iter().zip(own).map(|(knot, &effect)| (knot.position as u32, effect));
+            let effects =
+                knots.iter().zip(own).map(|(knot, &effect)| (knot.position as u32, effect));
             let anchor = knots.iter().position(|knot| knot.cut == data.anchor);
-            return Ok((Function::Levels(effects.collect()), anchor.map_or(0.0, |index| -own[index])));
+            return Ok((
+                Function::Levels(effects.collect()),
+                anchor.map_or(0.0, |index| -own[index]),
+            ));
         }
         let elements: Vec<Element> = self.elements().collect();
         let piece = |interval: usize| {
@@ -232,8 +239,10 @@ impl Term {
             if piece.degree() == 0 { Piece::constant(sum[0]) } else { piece }
         };
         let positions = knots.iter().map(|knot| data.raw_position(knot)).collect();
-        let spline = Spline::new(data.basis().degree, positions, (0..=knots.len()).map(piece).collect());
-        let overflow = |_| Error::Overflow { what: format!("the function of feature {}", self.index) };
+        let spline =
+            Spline::new(data.basis().degree, positions, (0..=knots.len()).map(piece).collect());
+        let overflow =
+            |_| Error::Overflow { what: format!("the function of feature {}", self.index) };
         Ok((Function::Spline(spline.map_err(overflow)?), 0.0))
     }
 }

@@ -68,8 +68,12 @@ pub(super) trait Design: Debug + Send + Sync {
     );
 
     /// Writes the moments of curvature × (`constant` + `polynomials`), by slot.
-    fn multiply(&mut self, constant: f64, polynomials: &[Powers], moments: &mut [Powers])
-    -> Product;
+    fn multiply(
+        &mut self,
+        constant: f64,
+        polynomials: &[Powers],
+        moments: &mut [Powers],
+    ) -> Product;
 
     /// Allows for one more feature.
     fn add_feature(&mut self);

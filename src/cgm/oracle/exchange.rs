@@ -106,7 +106,12 @@ pub(super) fn unit_weights(knots: &[Knot]) -> [f64; 5] {
 
 /// The polynomial with `order` coefficients at which atoms break even, at `lambda`, on the
 /// `order` of `points` nearest to `center`.
-pub(super) fn dual_polynomial(points: &mut [Point], order: usize, lambda: f64, center: f64) -> Piece {
+pub(super) fn dual_polynomial(
+    points: &mut [Point],
+    order: usize,
+    lambda: f64,
+    center: f64,
+) -> Piece {
     let distance = |point: &Point| point.knot.position - center;
     // Near points first, so that an extreme one touches only the highest coefficient.
     points.sort_by(|a, b| distance(a).abs().total_cmp(&distance(b).abs()));

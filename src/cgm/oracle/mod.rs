@@ -48,7 +48,8 @@ impl Feature {
     /// Unless there is one finite residual per row, and they sum to zero.
     pub fn best_vertex(&self, residuals: &[f64]) -> Result<Vertex> {
         check_length("the residuals", self.n_rows(), residuals.len())?;
-        let (sum, size) = (simd::sum(residuals), simd::sum_pairs(residuals, residuals, |r, _| r.abs()));
+        let (sum, size) =
+            (simd::sum(residuals), simd::sum_pairs(residuals, residuals, |r, _| r.abs()));
         if !size.is_finite() {
             check_values("the residuals", "finite", residuals, |_| true)?;
         }

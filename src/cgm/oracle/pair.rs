@@ -33,7 +33,8 @@ pub(super) fn peak(
 ) -> (usize, f64) {
     const LANES: usize = 8;
     let start = codes.start;
-    let (g, prices, values) = (&g[codes.clone()], &data.prices[codes.clone()], &data.values()[codes]);
+    let (g, prices, values) =
+        (&g[codes.clone()], &data.prices[codes.clone()], &data.values()[codes]);
     let (mut best, mut n_done) = ((start, f64::NEG_INFINITY), 0);
     if g.len() >= 3 * LANES {
         let (mut scores, mut places) = ([f64::NEG_INFINITY; LANES], [0; LANES]);

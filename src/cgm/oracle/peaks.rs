@@ -65,7 +65,10 @@ impl Curve<'_> {
         }
         let gap = knot.cut - 1;
         let share = (knot.position - values[gap]) / (values[gap + 1] - values[gap]);
-        Point { knot, g: evaluate(bezier(values, self.profile.g(), self.profile.fall(), gap), share) }
+        Point {
+            knot,
+            g: evaluate(bezier(values, self.profile.g(), self.profile.fall(), gap), share),
+        }
     }
 
     /// The point that is `share` of the way across a gap.
@@ -113,7 +116,8 @@ impl Curve<'_> {
     }
 
     fn finish(&self, stretch: &Stretch) -> Option<Point> {
-        let mut point = (stretch.excess > 0.0).then(|| self.point_in(stretch.gap, stretch.share))?;
+        let mut point =
+            (stretch.excess > 0.0).then(|| self.point_in(stretch.gap, stretch.share))?;
         point.knot.sign = stretch.sign;
         Some(point)
     }

@@ -53,7 +53,8 @@ impl Profile {
     #[inline(always)]
     fn sum_tails(&mut self, data: &Data, residuals: &[f64]) {
         let (column, n_codes, anchor) = (&data.column, self.n_codes, data.anchor);
-        let (first, end, n_rows) = (column.start(anchor), column.start(anchor + 1), column.n_rows());
+        let (first, end, n_rows) =
+            (column.start(anchor), column.start(anchor + 1), column.n_rows());
         let has_ties = n_codes < n_rows;
         let tails = &mut self.by_degree[0];
         let running = if has_ties { &mut self.running } else { &mut *tails };
