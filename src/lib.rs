@@ -2,6 +2,7 @@
 
 pub mod cgm;
 mod error;
+pub mod gam;
 pub mod limits;
 pub mod loss;
 pub mod measure;

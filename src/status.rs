@@ -30,6 +30,11 @@ impl Status {
     pub fn is_converged(self) -> bool {
         matches!(self, Self::Converged | Self::SlackBudget)
     }
+
+    /// Whether the caller's time limit or callback stopped the work.
+    pub(crate) fn is_interrupted(self) -> bool {
+        matches!(self, Self::TimeLimit | Self::Cancelled)
+    }
 }
 
 impl fmt::Display for Status {

@@ -228,9 +228,20 @@ impl Observations {
         self.y.len()
     }
 
+    /// The sample size for rules of thumb, the same for whole weights as for repeated rows.
+    pub(crate) fn effective_len(&self) -> f64 {
+        let total = self.weights.iter().flatten().sum::<f64>();
+        total.max(self.len() as f64)
+    }
+
     #[inline]
     pub(crate) fn weight(&self, row: usize) -> f64 {
         self.weights.as_ref().map_or(1.0, |weights| weights[row])
+    }
+
+    #[inline]
+    pub(crate) fn offset(&self, row: usize) -> f64 {
+        self.offset.as_ref().map_or(0.0, |offset| offset[row])
     }
 
     /// The observations at these positions.

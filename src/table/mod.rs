@@ -210,10 +210,7 @@ impl<'a> Table<'a> {
         let Some(exposure) = &self.exposure else {
             return Ok(self.offset.as_deref().map(Cow::Borrowed));
         };
-        if link != Link::Log {
-            return Err(Error::Unsupported { what: "an exposure without a log link".into() });
-        }
-        check_values("the exposure", "finite and positive", exposure, |value| value > 0.0)?;
+        check_exposure(link, exposure)?;
         let mut total: Vec<f64> = exposure.iter().map(|exposure| exposure.ln()).collect();
         if let Some(offset) = &self.offset {
             total.iter_mut().zip(offset.iter()).for_each(|(total, offset)| *total += offset);
@@ -241,6 +238,13 @@ impl Offsets {
         }
         Ok(())
     }
+}
+
+pub(crate) fn check_exposure(link: Link, exposure: &[f64]) -> Result<()> {
+    if link != Link::Log {
+        return Err(Error::Unsupported { what: "an exposure without a log link".into() });
+    }
+    check_values("the exposure", "finite and positive", exposure, |value| value > 0.0)
 }
 
 fn whole_rows(data: &[f64], n_columns: usize) -> Result<usize> {

@@ -30,7 +30,7 @@ impl Score {
     /// From the held-out rows' predictions, to which it adds their offset.
     pub(crate) fn new(loss: &dyn Loss, mut eta: Vec<f64>, held_out: &Observations) -> Self {
         for (row, (eta, &y)) in eta.iter_mut().zip(&held_out.y).enumerate() {
-            *eta = loss.score(*eta + held_out.offset.as_ref().map_or(0.0, |offset| offset[row]), y);
+            *eta = loss.score(*eta + held_out.offset(row), y);
         }
         Self::from_rows(&eta, held_out)
     }

@@ -1,0 +1,245 @@
+//! One fit from start to finish, for any kind of solver: tuning, the refit and the final solve.
+
+mod scalar;
+mod tune;
+
+pub(super) use scalar::{Scalar, size};
+use tune::{Fold, Tuned};
+
+use super::design::{Design, Recipe};
+use super::pairs;
+use super::sample::{Features, Reader};
+use super::settings::Budget;
+use crate::cgm::{self, Certificate, Feature};
+use crate::progress::Monitor;
+use crate::target::Observations;
+use crate::validation::{self, Score};
+use crate::{Result, Stage, Status, Tuning, parallel};
+
+/// Fits whose only use is to be scored or to set prices stop at this tolerance.
+const ROUGH_TOLERANCE: f64 = 1e-2;
+/// The rounds that a tuned model's final fit may take after it is told to stop.
+const GRACE_ROUNDS: usize = 15;
+
+/// Asked once per round of a solver. It returns why to stop, if so.
+pub(super) type Watcher<'a> = &'a mut dyn FnMut(&Certificate) -> Option<Status>;
+
+/// A kind of problem, with a solver that can be moved from budget to budget and scored.
+pub(super) trait Fitter: Sync {
+    type Solver: Send;
+    type Solution: Send + Sync;
+
+    fn solver(
+        &self,
+        features: Vec<Feature>,
+        rows: &Observations,
+        settings: cgm::Settings,
+    ) -> Result<Self::Solver>;
+
+    /// A budget that buys a few rises as large as a typical residual of the constant model.
+    fn tau_scale(solver: &Self::Solver) -> f64;
+
+    /// The loss at budget 0.
+    fn null_loss(solver: &Self::Solver) -> f64;
+
+    /// Moves to the budget `tau`, from wherever the solver is.
+    fn solve(solver: &mut Self::Solver, tau: f64, watcher: Watcher) -> Result<Certificate>;
+
+    fn solution(solver: &Self::Solver) -> Result<Self::Solution>;
+
+    /// Each feature in use, with the budget that it spends.
+    fn budgets(solution: &Self::Solution) -> Vec<(usize, f64)>;
+
+    fn score(&self, solution: &Self::Solution, held_out: &mut Reader) -> Score;
+
+    /// Each row's weighted derivative and curvature of the loss. Only a search for pairs asks.
+    fn slopes(&self, _solution: &Self::Solution, _rows: &mut Reader) -> Vec<[f64; 2]> {
+        unreachable!("only estimators with one prediction per row can be set to search")
+    }
+}
+
+/// A solution on all the rows, and how it came about.
+pub(super) struct Outcome<S> {
+    /// What the solution's feature numbers stand for.
+    pub(super) recipes: Vec<Recipe>,
+    pub(super) solution: S,
+    pub(super) certificate: Certificate,
+    pub(super) null_loss: f64,
+    pub(super) tuning: Option<Tuning>,
+    pub(super) adaptive: bool,
+}
+
+/// What every step of one fit shares.
+struct Job<'a, F> {
+    fitter: &'a F,
+    design: &'a Design<'a>,
+    monitor: &'a Monitor,
+}
+
+/// Fits all the rows at the budget that the settings give, or else at a tuned one.
+pub(super) fn fit<F: Fitter>(
+    fitter: &F,
+    design: &Design,
+    monitor: &Monitor,
+) -> Result<Outcome<F::Solution>> {
+    let job = Job { fitter, design, monitor };
+    let (tau, folds) = match design.settings.budget {
+        Budget::Fixed(tau) => (tau, Vec::new()),
+        _ => (0.0, design.settings.validation.folds(&design.observations)?),
+    };
+    if !folds.is_empty() {
+        return job.tune_and_fit(folds);
+    }
+    let watcher = |_: &Certificate| monitor.report(Stage::Fitting, 0, Some(1), tau);
+    job.solve(all_features(fitter, design, monitor)?, tau, design.settings.solver, watcher)
+}
+
+/// The features of all the rows for a fit that is not tuned, with those of any pairs to be found.
+/// The search looks at the additive fit with the largest given budget, or else a tuned one.
+pub(super) fn all_features<F: Fitter>(
+    fitter: &F,
+    design: &Design,
+    monitor: &Monitor,
+) -> Result<Features> {
+    let job = Job { fitter, design, monitor };
+    let features: Features = design.encode()?.into_iter().collect();
+    if design.settings.interactions.searched == 0 {
+        return Ok(features);
+    }
+    let tau = match design.settings.budget.given() {
+        Some(taus) => taus.iter().copied().fold(0.0, f64::max),
+        None => match design.settings.validation.folds(&design.observations)? {
+            folds if folds.is_empty() => 0.0,
+            folds => job.tune(&job.prepare(folds)?.0, Stage::Searching)?.tuning.chosen(),
+        },
+    };
+    let watcher = |_: &Certificate| monitor.report(Stage::Searching, 0, Some(1), tau);
+    let additive = job.solve(features.clone(), tau, job.rough(), watcher)?;
+    job.with_pairs(&features, &design.observations, &additive.solution)
+}
+
+/// One pass of tuning, and the features of all the rows to which its choice applies.
+struct Round<F: Fitter> {
+    features: Features,
+    tuned: Tuned<F>,
+}
+
+impl<F: Fitter> Job<'_, F> {
+    /// The folds, and the features of all the rows, from one sort of each column.
+    fn prepare(&self, folds: Vec<validation::Fold>) -> Result<(Vec<Fold>, Features)> {
+        let (design, sorted) = (self.design, self.design.sort()?);
+        let folds = parallel::try_map(folds, |fold| Fold::new(design, &sorted, &fold))?;
+        let features = design.encode_sorted(&sorted, &design.observations, None)?;
+        Ok((folds, features.into_iter().collect()))
+    }
+
+    fn tune_and_fit(&self, folds: Vec<validation::Fold>) -> Result<Outcome<F::Solution>> {
+        let settings = self.design.settings;
+        let (mut folds, features) = self.prepare(folds)?;
+        let mut round = Round { tuned: self.tune(&folds, Stage::Tuning)?, features };
+        if settings.interactions.searched > 0 {
+            let mut revised = folds.clone();
+            let add_pairs = |features: &_, rows: &_, fit: &_| self.with_pairs(features, rows, fit);
+            if let Some(richer) = self.revise(&round, &mut revised, Stage::Searching, add_pairs)?
+                && richer.tuned.beats(&round.tuned)
+            {
+                (round, folds) = (richer, revised);
+            }
+        }
+        let mut adaptive = false;
+        let is_automatic = matches!(settings.budget, Budget::Automatic);
+        if is_automatic && !settings.skip_refit && round.tuned.tuning.chosen() > 0.0 {
+            let adapt = |features: &Features, _: &_, fit: &_| features.adapted(&F::budgets(fit));
+            if let Some(refit) = self.revise(&round, &mut folds, Stage::Refitting, adapt)? {
+                (round, adaptive) = (refit, true);
+            }
+        }
+        drop(folds);
+        Ok(Outcome { adaptive, ..self.finish(round)? })
+    }
+
+    /// Changes the features in the light of a round's fits, and tunes again. `None` if stopped.
+    ///
+    /// Each fold learns from its own fit alone: the full fit has seen the rows that it holds out.
+    fn revise(
+        &self,
+        round: &Round<F>,
+        folds: &mut [Fold],
+        stage: Stage,
+        change: impl Fn(&Features, &Observations, &F::Solution) -> Result<Features> + Sync,
+    ) -> Result<Option<Round<F>>> {
+        if self.monitor.stopped().is_some() {
+            return Ok(None);
+        }
+        let tune_folds = || {
+            parallel::try_map(folds.iter_mut().zip(&round.tuned.solutions), |(fold, fit)| {
+                change(&fold.features, &fold.train, fit).map(|changed| fold.features = changed)
+            })?;
+            self.tune(folds, stage)
+        };
+        let change_all = || {
+            let (features, tau) = (round.features.clone(), round.tuned.tuning.chosen());
+            let fit = self.solve(features, tau, self.rough(), |_| self.monitor.stopped())?;
+            change(&round.features, &self.design.observations, &fit.solution)
+        };
+        let (features, tuned) = parallel::join(change_all, tune_folds);
+        let revised = Round { features: features?, tuned: tuned? };
+        Ok(self.monitor.stopped().is_none().then_some(revised))
+    }
+
+    /// Adds the features of the pairs that stand out in the residuals of `fit` on `rows`.
+    fn with_pairs(
+        &self,
+        features: &Features,
+        rows: &Observations,
+        fit: &F::Solution,
+    ) -> Result<Features> {
+        let slopes =
+            self.fitter.slopes(fit, &mut Reader::new(self.design, &features.recipes, rows));
+        let mut used = F::budgets(fit);
+        used.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let ranked: Vec<usize> = used.iter().map(|used| features.recipes[used.0].column).collect();
+        let count = self.design.settings.interactions.searched;
+        let found = pairs::search(self.design, rows, &slopes, &ranked, count);
+        Ok(features.extended(pairs::encode(self.design, found, rows)?))
+    }
+
+    /// The final fit of a tuned model. Stopping it at once would waste all the tuning.
+    fn finish(&self, Round { features, tuned }: Round<F>) -> Result<Outcome<F::Solution>> {
+        let tau = tuned.tuning.chosen();
+        let watcher = |now: &Certificate| {
+            let stop = self.monitor.report(Stage::Fitting, 0, Some(1), tau);
+            stop.filter(|_| now.iterations >= GRACE_ROUNDS)
+        };
+        let mut outcome = self.solve(features, tau, self.design.settings.solver, watcher)?;
+        outcome.certificate.status = self.monitor.stopped().unwrap_or(outcome.certificate.status);
+        Ok(Outcome { tuning: Some(tuned.tuning), ..outcome })
+    }
+
+    /// Solves on all the rows.
+    fn solve(
+        &self,
+        Features { recipes, features }: Features,
+        tau: f64,
+        settings: cgm::Settings,
+        mut watcher: impl FnMut(&Certificate) -> Option<Status>,
+    ) -> Result<Outcome<F::Solution>> {
+        let mut solver = self.fitter.solver(features, &self.design.observations, settings)?;
+        let null_loss = F::null_loss(&solver);
+        let certificate = F::solve(&mut solver, tau, &mut watcher)?;
+        let solution = F::solution(&solver)?;
+        Ok(Outcome { recipes, solution, certificate, null_loss, tuning: None, adaptive: false })
+    }
+
+    fn rough(&self) -> cgm::Settings {
+        rough(self.design.settings.solver)
+    }
+}
+
+fn rough(mut settings: cgm::Settings) -> cgm::Settings {
+    let default = cgm::Settings::default().tolerance;
+    // A caller who tightens the tolerance tightens that of the folds with it.
+    let scaled = (settings.tolerance * (ROUGH_TOLERANCE / default)).min(ROUGH_TOLERANCE);
+    settings.tolerance = settings.tolerance.max(scaled);
+    settings
+}
