@@ -6,6 +6,7 @@ mod columns;
 mod loss;
 mod number;
 mod sheet;
+mod table;
 
 use std::io::ErrorKind;
 use std::process::ExitCode;
@@ -14,6 +15,7 @@ pub use columns::{Split, Values};
 pub use loss::{LossName, LossOptions};
 pub use number::Decimal;
 pub use sheet::{Format, Sheet};
+pub use table::{Features, pick, warn_of_unseen};
 
 /// Prints an error with its causes on one line. A reader such as `head` may leave early.
 pub fn exit_code(result: anyhow::Result<()>) -> ExitCode {

@@ -178,6 +178,15 @@ impl Sheet {
         }
     }
 
+    /// The columns in some comma-separated lists. A name with a comma in it is a list by itself.
+    pub fn find_all(&self, lists: &[String]) -> Result<Vec<usize>> {
+        let names = lists.iter().flat_map(|list| match self.find(list) {
+            Ok(_) => vec![list.as_str()],
+            Err(_) => list.split(',').collect(),
+        });
+        names.map(|name| self.find(name)).collect()
+    }
+
     /// The cells of a column.
     pub fn cells(&self, column: usize) -> impl Iterator<Item = &str> + Clone {
         let Cells { text, ends } = &self.columns[column];

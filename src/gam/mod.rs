@@ -29,6 +29,7 @@ mod model;
 mod pairs;
 mod path;
 mod profile;
+mod report;
 mod sample;
 mod settings;
 
@@ -37,5 +38,6 @@ pub use model::{
     Axis, Contributions, Curve, Effect, Facet, Input, Level, Model, Pair, Row, Term, Unseen, Value,
 };
 pub use path::{Entry, Path, geometric_grid};
+pub use report::{Dialect, Sql};
 
 pub use crate::cgm::{Basis, Certificate, Scaling, Shape, Tails};

@@ -1,5 +1,10 @@
-//! The examples, as their users meet them.
+//! The examples and the reports that they print, as their users meet them.
 
+mod command_line;
 #[path = "../../examples/common/mod.rs"]
 mod common;
+mod demos;
 mod reader;
+mod reports;
+mod run;
+mod sql;
