@@ -72,7 +72,7 @@ impl Sheet {
         }
         // A word such as "none" may fill most rows of a column that has many different numbers.
         let distinct_words = words.into_iter().collect::<BTreeSet<_>>().len();
-        present.collect::<BTreeSet<_>>().len() > (2 * distinct_words).max(FEW_LEVELS)
+        present.collect::<BTreeSet<_>>().len() > distinct_words + FEW_LEVELS
     }
 
     /// A column whose kind is inferred. Anything doubtful is an error that says what to do.

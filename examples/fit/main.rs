@@ -97,7 +97,8 @@ fn run(options: &Options) -> Result<()> {
         path.iter().try_for_each(|path| writeln!(out, "{path}"))?;
         if output.details { writeln!(out, "{model:#}") } else { writeln!(out, "{model}") }?;
         for (name, score) in scores.into_iter().flatten() {
-            writeln!(out, "Test {} {score:.5}", name.replace('_', " "))?;
+            let decimals = (4.0 - score.log10().floor()).clamp(0.0, 12.0) as usize;
+            writeln!(out, "Test {} {score:.decimals$}", name.replace('_', " "))?;
         }
     }
     Ok(())

@@ -129,9 +129,11 @@ fn weights_and_offsets_reach_the_fit() {
 #[test]
 fn every_loss_fits() {
     let folder = folder();
-    for loss in ["pseudo-huber", "pseudo-huber --delta 0.1", "gamma", "tweedie --power 1.2"] {
+    // The signal is additive, so a log link can only come near it. A constant scores 0.9.
+    let robust = ["pseudo-huber", "pseudo-huber --delta 0.1"].map(|loss| (loss, 0.08));
+    for (loss, limit) in robust.into_iter().chain([("gamma", 0.3), ("tweedie --power 1.2", 0.3)]) {
         let report = folder.json(&fit(&format!("--target y --split split --loss {loss}")));
-        assert!(number(&report, "/test/rmse") < 0.08, "{loss}: {report}");
+        assert!(number(&report, "/test/rmse") < limit, "{loss}: {report}");
     }
 }
 

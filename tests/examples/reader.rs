@@ -76,11 +76,12 @@ fn an_ambiguous_mark_is_settled_by_the_file_or_the_user() {
 #[test]
 fn dates_ids_and_amounts_never_become_categories_unasked() {
     let name = |i: usize| i.to_string().bytes().map(|digit| char::from(digit + 49)).collect();
-    let cases: [(&dyn Fn(usize) -> String, &str); 7] = [
+    let cases: [(&dyn Fn(usize) -> String, &str); 8] = [
         (&|i| format!("2024-01-{:02}", i % 28 + 1), "dates"),
         (&|i| format!("Jan {} 2024", i % 28 + 1), "dates"),
         (&|i| format!("${}", i % 50), "units"),
         (&|i| format!("{} kg", i % 50), "units"),
+        (&|i| if i % 3 == 0 { format!("{i}.5") } else { format!("({i}.5)") }, "`(1.5)` on line 3"),
         (&name, "ids"),
         (&|i| name(i % 1500), "ids"),
         (&|i| if i % 10 == 0 { i.to_string() } else { "none".to_owned() }, "`none` on line 3"),

@@ -128,22 +128,6 @@ fn offset_and_exposure_must_be_named() {
     assert_agrees(&expression, &columns, &model.predict(&table).unwrap());
 }
 
-#[test]
-fn more_terms_than_the_engines_depth_limit_still_run() {
-    // Feature j is 1 in row j alone, and half the rows lie on each side of the median.
-    const TERMS: usize = 1100;
-    let indicator = |j| (0..TERMS).map(|row| f64::from(row == j)).collect::<Vec<_>>();
-    let values: Vec<_> = (0..TERMS).map(indicator).collect();
-    let names: Vec<_> = (0..TERMS).map(|j| format!("x{j}")).collect();
-    let table = names.iter().zip(&values).fold(Table::new(), |t, (name, x)| t.numeric(name, x));
-    let y: Vec<f64> = (0..TERMS).map(|row| if row % 2 == 0 { 1.0 } else { -1.0 }).collect();
-    let model = Gam::new(Squared).tau(1500.0).max_knots(3000).fit(&table, &y).unwrap();
-    assert!(model.terms().len() > 1000);
-    let columns: Vec<_> =
-        names.iter().zip(&values).map(|(n, x)| (n.as_str(), "REAL", reals(&x[..3]))).collect();
-    assert_agrees(&model.to_sql().unwrap(), &columns, &model.predict(&table).unwrap()[..3]);
-}
-
 fn model_of_levels(name: &str, level: &str) -> Model {
     let table = Table::new().categorical(name, [level, "p", "q"]);
     Gam::new(Squared).tau(1.0).fit(&table, &[1.0, 0.0, 0.0]).unwrap()

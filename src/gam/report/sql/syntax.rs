@@ -53,3 +53,17 @@ pub(super) fn sum(addends: &[String]) -> String {
     }
     sum(&addends.chunks(MAX_ADDENDS).map(sum).collect::<Vec<_>>())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sum_longer_than_the_engines_depth_limit_runs() {
+        let database = rusqlite::Connection::open_in_memory().unwrap();
+        let run = |sql: String| database.query_row(&format!("SELECT {sql}"), [], |row| row.get(0));
+        let addends = vec![literal(-0.5); 20_000];
+        assert!(run(addends.join(" + ")).is_err());
+        assert_eq!(run(sum(&addends)), Ok(-10_000.0));
+    }
+}
