@@ -69,10 +69,9 @@ impl Fit {
         inputs
     }
 
-    pub(super) fn dense(&self, n_features: usize) -> Vec<f64> {
-        let mut dense = vec![0.0; n_features];
-        self.coefficients.iter().for_each(|&(j, coefficient)| dense[j] = coefficient);
-        dense
+    pub(super) fn coefficient(&self, feature: usize) -> f64 {
+        let found = self.coefficients.binary_search_by_key(&feature, |&(j, _)| j);
+        found.map_or(0.0, |at| self.coefficients[at].1)
     }
 }
 
@@ -102,7 +101,7 @@ impl Model {
 
     /// All the coefficients, zeros included, in the order of the columns.
     pub fn coefficients(&self) -> Vec<f64> {
-        self.fit.dense(self.schema.n_features())
+        (0..self.schema.n_features()).map(|j| self.fit.coefficient(j)).collect()
     }
 
     /// The name of each coefficient: `column`, `column=level` or `column (missing)`.
