@@ -76,7 +76,8 @@ fn paths_on_tall_and_wide_data_have_true_gaps() {
                     ..Case::new(family, sample(family, n, p, 3), penalty.clone())
                 };
                 let path = case.estimator().path(&case.table(), &case.y).unwrap();
-                assert_eq!(path.certificates().filter(|c| c.status.is_converged()).count(), 100);
+                let unconverged = path.certificates().find(|c| !c.status.is_converged());
+                assert_eq!(unconverged, None, "{penalty} {family:?} {n}");
                 for model in path.models().step_by(9) {
                     let (gap, certificate) = (plain_gap(&case, &model), model.certificate());
                     assert!(

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::prox::operator::{load, max_norm, norm, shrinkage, soft_threshold};
+use crate::prox::smooth::quadratic_scaling_gap;
 use crate::prox::{Dual, GroupLasso, Operator};
 
 /// λ (`l1`·‖w‖₁ + `ridge`·‖w‖²/2 + `group`·‖w‖₂) on the variables in `span`. At most one of
@@ -83,6 +84,12 @@ impl Regularizer<'_> {
             None => self.dual_of_blocks(slope),
         };
         (dual.scale, dual.gap(self.value(point), &slope[penalized.clone()], &point[penalized]))
+    }
+
+    /// The gap of a quadratic model whose loss is about `loss`.
+    pub(super) fn model_gap(&self, loss: f64, slope: &[f64], point: &[f64]) -> f64 {
+        let (scale, gap) = self.gap(slope, point, &[]);
+        gap + quadratic_scaling_gap(loss, scale)
     }
 
     fn dual_of_blocks(&self, slope: &[f64]) -> Dual {

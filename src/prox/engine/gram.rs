@@ -11,15 +11,21 @@ use crate::simd;
 const LANES: usize = 8;
 /// Columns in a panel. Two panels make a tile whose sums stay in registers.
 const PANEL: usize = 4;
-/// Rows at a time: one panel stays in the first-level cache.
-const ROWS: usize = 512;
+/// Rows at a time: two panels stay in the first-level cache, and their columns fall in different sets.
+const ROWS: usize = 37 * LANES;
 /// New columns at a time: their panels stay in the second-level cache.
 const BATCH: usize = 128;
 
-/// `LANES` rows of one panel.
 #[derive(Clone, Copy, Default)]
 #[repr(align(64))]
-struct Strip([[f64; LANES]; PANEL]);
+struct Lanes([f64; LANES]);
+
+/// Up to `ROWS` rows of `PANEL` columns, one column after another.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Panel([[f64; ROWS]; PANEL]);
+
+type Tile = [[Lanes; PANEL]; PANEL];
 
 /// A symmetric matrix with both triangles stored.
 #[derive(Debug, Default)]
@@ -28,6 +34,10 @@ pub(super) struct Gram {
 }
 
 impl Gram {
+    pub(super) fn from_fn(len: usize, entry: impl Fn(usize, usize) -> f64) -> Self {
+        Self { rows: (0..len).map(|i| (0..len).map(|j| entry(i, j)).collect()).collect() }
+    }
+
     pub(super) fn len(&self) -> usize {
         self.rows.len()
     }
@@ -86,26 +96,24 @@ impl Gram {
     #[inline(always)]
     fn fill_batch(&mut self, columns: &[&Column], first: usize, roots: &[f64]) {
         let (earlier, batch) = columns.split_at(first);
-        let most = ROWS.min(roots.len()).div_ceil(LANES);
-        let mut buffer = vec![Strip::default(); most * (1 + batch.len().div_ceil(PANEL))];
+        let mut buffer = vec![Panel([[0.0; ROWS]; PANEL]); 1 + batch.len().div_ceil(PANEL)];
+        let [other, panels @ ..] = &mut buffer[..] else { return };
         for start in (0..roots.len()).step_by(ROWS) {
             let rows = start..roots.len().min(start + ROWS);
-            let strips = rows.len().div_ceil(LANES);
-            let (other, panels) = buffer.split_at_mut(strips);
-            let panels = &mut panels[..strips * batch.len().div_ceil(PANEL)];
-            for (panel, columns) in panels.chunks_mut(strips).zip(batch.chunks(PANEL)) {
+            let (strips, end) = (rows.len().div_ceil(LANES), columns.len());
+            for (panel, columns) in panels.iter_mut().zip(batch.chunks(PANEL)) {
                 pack(columns, rows.clone(), roots, panel);
             }
             for (j, columns) in (0..).step_by(PANEL).zip(earlier.chunks(PANEL)) {
                 pack(columns, rows.clone(), roots, other);
-                for (i, panel) in (first..).step_by(PANEL).zip(panels.chunks(strips)) {
-                    self.add_tile(i..first + batch.len(), j..first, &tile(panel, other));
+                for (i, panel) in (first..).step_by(PANEL).zip(panels.iter()) {
+                    self.add_tile(i..end, j..first, &tile(panel, other, strips));
                 }
             }
-            for (skip, other) in panels.chunks(strips).enumerate() {
-                let (j, end) = (first + skip * PANEL, columns.len());
-                for (i, panel) in (j..).step_by(PANEL).zip(panels.chunks(strips).skip(skip)) {
-                    self.add_tile(i..end, j..end, &tile(panel, other));
+            for (skip, other) in panels.iter().enumerate() {
+                let j = first + skip * PANEL;
+                for (i, panel) in (j..).step_by(PANEL).zip(&panels[skip..]) {
+                    self.add_tile(i..end, j..end, &tile(panel, other, strips));
                 }
             }
         }
@@ -114,9 +122,9 @@ impl Gram {
     /// Adds as much of a tile as lies within these rows and columns. Out of line, or the
     /// optimiser narrows the tile's loop to the width of these sums.
     #[inline(never)]
-    fn add_tile(&mut self, rows: Range<usize>, columns: Range<usize>, tile: &[Strip; PANEL]) {
+    fn add_tile(&mut self, rows: Range<usize>, columns: Range<usize>, tile: &Tile) {
         for (row, sums) in self.rows[rows].iter_mut().zip(tile) {
-            for (entry, s) in row[columns.clone()].iter_mut().zip(&sums.0) {
+            for (entry, Lanes(s)) in row[columns.clone()].iter_mut().zip(sums) {
                 *entry += ((s[0] + s[4]) + (s[2] + s[6])) + ((s[1] + s[5]) + (s[3] + s[7]));
             }
         }
@@ -124,40 +132,37 @@ impl Gram {
 }
 
 #[inline(always)]
-fn pack(columns: &[&Column], rows: Range<usize>, roots: &[f64], panel: &mut [Strip]) {
-    let (roots, last_roots) = roots[rows.clone()].as_chunks::<LANES>();
-    for (slot, column) in columns.iter().enumerate() {
+fn pack(columns: &[&Column], rows: Range<usize>, roots: &[f64], panel: &mut Panel) {
+    for (packed, column) in panel.0.iter_mut().zip(columns) {
         let (mean, scale) = (column.mean, column.scale);
-        let (values, last_values) = column.values()[rows.clone()].as_chunks::<LANES>();
-        for ((strip, &x), &root) in panel.iter_mut().zip(values).zip(roots) {
-            strip.0[slot] = std::array::from_fn(|lane| (x[lane] - mean) * scale * root[lane]);
+        let values = column.values()[rows.clone()].iter().zip(&roots[rows.clone()]);
+        for (entry, (x, root)) in packed.iter_mut().zip(values) {
+            *entry = (x - mean) * scale * root;
         }
-        if let Some(strip) = panel.get_mut(values.len()) {
-            strip.0[slot] = [0.0; LANES];
-            for ((entry, x), root) in strip.0[slot].iter_mut().zip(last_values).zip(last_roots) {
-                *entry = (x - mean) * scale * root;
-            }
-        }
+        packed[rows.len()..rows.len().next_multiple_of(LANES)].fill(0.0);
     }
 }
 
 /// The products of each column of `left` with each of `right`, as partial sums by lane.
 #[inline(always)]
-fn tile(left: &[Strip], right: &[Strip]) -> [Strip; PANEL] {
-    let mut sums = [Strip::default(); PANEL];
-    for (left, right) in left.iter().zip(right) {
-        let [a, b, c, d] = &mut sums;
-        accumulate(a, left.0[0], right);
-        accumulate(b, left.0[1], right);
-        accumulate(c, left.0[2], right);
-        accumulate(d, left.0[3], right);
+fn tile(left: &Panel, right: &Panel, strips: usize) -> Tile {
+    let strip = |panel: &Panel, at: usize| -> [[f64; LANES]; PANEL] {
+        std::array::from_fn(|column| panel.0[column].as_chunks().0[at])
+    };
+    let mut sums = Tile::default();
+    for at in 0..strips.min(ROWS / LANES) {
+        let ([a, b, c, d], left, right) = (&mut sums, strip(left, at), strip(right, at));
+        accumulate(a, left[0], &right);
+        accumulate(b, left[1], &right);
+        accumulate(c, left[2], &right);
+        accumulate(d, left[3], &right);
     }
     sums
 }
 
 #[inline(always)]
-fn accumulate(sums: &mut Strip, left: [f64; LANES], right: &Strip) {
-    for (sum, right) in sums.0.iter_mut().zip(&right.0) {
+fn accumulate(sums: &mut [Lanes; PANEL], left: [f64; LANES], right: &[[f64; LANES]; PANEL]) {
+    for (Lanes(sum), right) in sums.iter_mut().zip(right) {
         for lane in 0..LANES {
             sum[lane] += left[lane] * right[lane];
         }
@@ -177,7 +182,9 @@ mod tests {
             let roots: Vec<f64> = (0..n).map(|i| (1 + i % 3) as f64 / n as f64).collect();
             let column = |j: usize| {
                 let values: Vec<f64> = (0..n).map(|i| ((i * (j + 1) + j) as f64).sin()).collect();
-                Column::standardized(values.into(), &weights).unwrap()
+                let mut column = Column::new(values.into());
+                assert!(column.standardize(&weights));
+                column
             };
             let columns: Vec<Column> = (0..141).map(column).collect();
             let variables: Vec<usize> = (0..141).rev().collect();

@@ -10,7 +10,7 @@ use super::cholesky::{Cholesky, JITTER};
 use super::gram::Gram;
 use crate::prox::Operator;
 use crate::prox::operator::norm;
-use crate::prox::smooth::quadratic_scaling_gap;
+
 use crate::simd::{axpy, dot};
 
 /// Sweeps with no better gap and no change of support after which rounding has the last word.
@@ -30,11 +30,6 @@ pub(super) struct Model<'a> {
 }
 
 impl Model<'_> {
-    fn gap(&self) -> f64 {
-        let (scale, gap) = self.penalty.gap(&self.slopes, &self.point, &[]);
-        gap + quadratic_scaling_gap(self.loss, scale)
-    }
-
     /// Moves a block to `values`, which it then uses as scratch space.
     fn set(&mut self, block: &Block, values: &mut [f64]) {
         for (w, value) in self.point[block.span.clone()].iter_mut().zip(values.iter_mut()) {
@@ -207,7 +202,7 @@ impl Newton {
             if self.step(model) {
                 continue;
             }
-            let gap = model.gap();
+            let gap = model.penalty.model_gap(model.loss, &model.slopes, &model.point);
             idle = if gap < 0.9 * best || size != self.support.len() { 0 } else { idle + 1 };
             best = best.min(gap);
             if gap <= target || idle == PATIENCE {

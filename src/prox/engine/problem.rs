@@ -1,20 +1,29 @@
-//! A penalised linear model as the engine sees it: columns in block order, and no names.
+//! A penalised linear model as the engine sees it: standardised columns, and no names.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::blocks::Block;
 use super::design::Column;
+use super::moments::{Correlations, Moments};
+use super::objective::Objective;
+use super::rows::Rows;
 use crate::loss::{Link, Loss};
 use crate::prox::GroupLasso;
 use crate::simd::sum_pairs;
+
+/// Up to this many features, one Gram matrix of all of them is cheaper than passes over the rows.
+const MAX_MOMENTS: usize = 1024;
+/// The largest standard deviation of a column that is not standardised.
+const MAX_SPREAD: f64 = 1e100;
 
 /// Which variable has which penalty, at λ = 1. Variable 0 is the intercept.
 #[derive(Clone, Debug, Default)]
 pub(in crate::prox) struct Layout {
     /// The feature of each variable after the intercept. The unpenalised ones come first.
-    pub(in crate::prox) features: Vec<usize>,
+    pub(super) features: Vec<usize>,
     /// The rest of the variables, in order.
-    pub(in crate::prox) blocks: Vec<Block>,
+    pub(super) blocks: Vec<Block>,
     /// Groups that overlap. If there are any, they are the whole penalty, on a single block.
     pub(in crate::prox) coupled: Option<GroupLasso>,
 }
@@ -41,43 +50,84 @@ impl Layout {
     }
 }
 
+/// The loss term of a problem.
 pub(in crate::prox) struct Problem<'a> {
-    pub(in crate::prox) loss: Arc<dyn Loss>,
-    pub(in crate::prox) features: Vec<Column<'a>>,
-    pub(in crate::prox) y: Vec<f64>,
-    /// They sum to 1.
-    pub(in crate::prox) weights: Vec<f64>,
-    pub(in crate::prox) offset: Vec<f64>,
+    loss: Arc<dyn Loss>,
+    /// The intercept's column, then the features'.
+    columns: Vec<Column<'a>>,
+    y: Vec<f64>,
+    weights: Vec<f64>,
+    /// An intercept near the best constant's, and the offset plus that.
+    intercept: f64,
+    eta: Vec<f64>,
+    correlations: Option<Correlations>,
 }
 
 impl<'a> Problem<'a> {
-    /// The column of each variable. The scale of a free one is ours to choose, and matching the
-    /// largest of the others keeps gradient steps well conditioned.
-    pub(super) fn columns(&self, layout: &Layout) -> Vec<Column<'a>> {
-        let features = layout.features.iter().map(|&j| self.features[j].clone());
-        let mut columns: Vec<_> =
-            [Column::ones(self.y.len())].into_iter().chain(features).collect();
+    /// The `weights` sum to 1. Fails with the first feature that is not finite or overflows.
+    pub(in crate::prox) fn new(
+        loss: Arc<dyn Loss>,
+        features: Vec<Cow<'a, [f64]>>,
+        (y, weights, mut eta): (Vec<f64>, Vec<f64>, Vec<f64>),
+        standardize: bool,
+    ) -> Result<Self, usize> {
+        let intercept = first_intercept(loss.link(), &y, &weights, &eta);
+        eta.iter_mut().for_each(|eta| *eta += intercept);
+        let is_tall = features.len() < y.len().min(MAX_MOMENTS);
+        let mut columns = vec![Column::new(vec![1.0; y.len()].into())];
+        columns.extend(features.into_iter().map(Column::new));
+        let correlations = if is_tall && loss.is_quadratic() {
+            Correlations::standardize(&mut columns, &*loss, &eta, &y, &weights)?
+        } else {
+            Column::standardize_all(&mut columns[1..], &weights).map(|()| None)?
+        };
+        if !standardize {
+            columns.iter_mut().for_each(Column::unscale);
+        }
+        match columns[1..].iter().position(|column| column.spread() > MAX_SPREAD) {
+            Some(feature) => Err(feature),
+            None => Ok(Self { loss, columns, y, weights, intercept, eta, correlations }),
+        }
+    }
+
+    pub(super) fn n_rows(&self) -> usize {
+        self.y.len()
+    }
+
+    pub(super) fn is_quadratic(&self) -> bool {
+        self.loss.is_quadratic()
+    }
+
+    /// The objective in the layout's variables, their columns, and the intercept at which it is.
+    pub(super) fn start(self, layout: &Layout) -> (Box<dyn Objective + 'a>, Vec<Column<'a>>, f64) {
+        let sources: Vec<usize> =
+            [0].into_iter().chain(layout.features.iter().map(|j| j + 1)).collect();
+        let mut columns: Vec<Column> = sources.iter().map(|&j| self.columns[j].clone()).collect();
+        // A free column's scale is ours to choose. Matching the largest of the others keeps
+        // gradient steps well conditioned.
         let (free, penalized) = columns.split_at_mut(layout.n_free());
         let spreads = penalized.iter().map(Column::spread).filter(|&spread| spread > 0.0);
         let spread = spreads.reduce(f64::max).unwrap_or(1.0);
-        free.iter_mut().for_each(|column| *column = column.clone().with_spread(spread));
-        columns
-    }
+        free.iter_mut().for_each(|column| column.set_spread(spread));
 
-    /// An intercept near the best constant's.
-    pub(super) fn first_intercept(&self) -> f64 {
-        let mean = |values: &[f64]| {
-            values[0] + sum_pairs(values, &self.weights, |value, w| (value - values[0]) * w)
+        let objective: Box<dyn Objective> = match &self.correlations {
+            Some(correlations) => Box::new(Moments::new(correlations, &sources, &columns)),
+            None => Box::new(Rows::new(self.loss, columns.clone(), self.y, self.weights, self.eta)),
         };
-        match self.loss.link() {
-            Link::Identity => mean(&self.y) - mean(&self.offset),
-            Link::Logit => Link::Logit.apply(mean(&self.y)).clamp(-40.0, 40.0) - mean(&self.offset),
-            Link::Log => {
-                let top = self.offset.iter().copied().fold(f64::MIN, f64::max);
-                let exposure = sum_pairs(&self.offset, &self.weights, |o, w| (o - top).exp() * w);
-                let log_mean = Some(mean(&self.y).ln()).filter(|log| log.is_finite());
-                log_mean.unwrap_or(-40.0) - top - exposure.ln()
-            }
+        (objective, columns, self.intercept)
+    }
+}
+
+fn first_intercept(link: Link, y: &[f64], weights: &[f64], offset: &[f64]) -> f64 {
+    let mean = |values: &[f64]| values[0] + sum_pairs(values, weights, |x, w| (x - values[0]) * w);
+    match link {
+        Link::Identity => mean(y) - mean(offset),
+        Link::Logit => link.apply(mean(y)).clamp(-40.0, 40.0) - mean(offset),
+        Link::Log => {
+            let top = offset.iter().copied().fold(f64::MIN, f64::max);
+            let exposure = sum_pairs(offset, weights, |offset, w| (offset - top).exp() * w);
+            let log_mean = Some(mean(y).ln()).filter(|log| log.is_finite());
+            log_mean.unwrap_or(-40.0) - top - exposure.ln()
         }
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::design::{self, Column};
 use super::gram::Gram;
 use super::objective::Objective;
+use super::surface::Surface;
 use crate::loss::{Link, Loss};
 use crate::prox::smooth::{quadratic_scaling_gap, row_scaling_gap};
 use crate::simd::{self, sum_pairs};
@@ -115,10 +116,8 @@ impl Objective for Rows<'_> {
         hessian.extend(&self.columns, variables, &self.roots);
     }
 
-    fn multiply(&mut self, variables: &[usize], direction: &[f64], product: &mut [f64]) {
-        self.aim(variables, direction);
-        self.direction.iter_mut().zip(&self.roots).for_each(|(d, root)| *d *= root * root);
-        design::multiply_transposed(&self.columns, variables, &self.direction, product);
+    fn rows<'a>(&'a self, variables: &'a [usize]) -> Option<Surface<'a>> {
+        Some(Surface::Rows { columns: &self.columns, variables, roots: &self.roots })
     }
 
     fn aim(&mut self, variables: &[usize], direction: &[f64]) {

@@ -1,8 +1,6 @@
 //! The variables that the engine optimises over, packed side by side.
 
 use super::blocks::{Block, Regularizer};
-use super::gram::Gram;
-use super::newton::Newton;
 use super::objective::Objective;
 use crate::prox::{GroupLasso, Operator};
 
@@ -13,13 +11,12 @@ pub(super) struct WorkingSet {
     /// The blocks held, with spans that count within the set.
     pub(super) blocks: Vec<Block>,
     /// For each of the problem's blocks, whether it is held.
-    pub(super) holds: Vec<bool>,
+    holds: Vec<bool>,
     pub(super) point: Vec<f64>,
     /// The loss's negative gradient at `point`.
     pub(super) slopes: Vec<f64>,
-    /// It may not cover the latest variables yet.
-    pub(super) hessian: Gram,
-    pub(super) newton: Newton,
+    /// The point at the last call of `extrapolate`.
+    earlier: Vec<f64>,
 }
 
 impl WorkingSet {
@@ -31,8 +28,7 @@ impl WorkingSet {
             holds: vec![false; n_blocks],
             slopes: vec![0.0; free_point.len()],
             point: free_point,
-            hessian: Gram::default(),
-            newton: Newton::default(),
+            earlier: Vec::new(),
         }
     }
 
@@ -42,6 +38,14 @@ impl WorkingSet {
         coupled: Option<&'a GroupLasso>,
     ) -> Regularizer<'a> {
         Regularizer { lambda, n_free: self.n_free, blocks: &self.blocks, coupled }
+    }
+
+    /// Those of the problem's `blocks` that are not held, with their positions.
+    pub(super) fn outside<'a>(
+        &self,
+        blocks: &'a [Block],
+    ) -> impl Iterator<Item = (usize, &'a Block)> {
+        blocks.iter().enumerate().filter(|&(index, _)| !self.holds[index])
     }
 
     /// Takes in the `chosen` ones of the problem's `blocks`, at zero.
@@ -58,6 +62,18 @@ impl WorkingSet {
         objective.slopes(&self.variables[old..], &mut self.slopes[old..]);
     }
 
+    /// The point continued by `reach` times its move since the last call, but not across zero.
+    pub(super) fn extrapolate(&mut self, reach: f64) -> Vec<f64> {
+        let mut guess = self.point.clone();
+        for (w, earlier) in
+            guess.iter_mut().zip(std::mem::replace(&mut self.earlier, self.point.clone()))
+        {
+            let next = *w + reach * (*w - earlier);
+            *w = if next * *w > 0.0 { next } else { 0.0 };
+        }
+        guess
+    }
+
     /// Lets go of the blocks that are zero.
     pub(super) fn prune(&mut self, objective: &dyn Objective, blocks: &[Block]) {
         let active = self.blocks.iter().filter(|block| block.is_active(&self.point));
@@ -69,11 +85,6 @@ impl WorkingSet {
         kept.point.truncate(self.n_free);
         kept.point.extend(active.flat_map(|block| block.of(&self.point)));
         *self = kept;
-    }
-
-    pub(super) fn forget_hessian(&mut self) {
-        self.hessian.clear();
-        self.newton.forget();
     }
 }
 

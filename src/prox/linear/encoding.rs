@@ -6,15 +6,13 @@ use std::sync::Arc;
 
 use crate::error::check_values;
 use crate::loss::Loss;
-use crate::prox::engine::{Column as Standardized, Problem};
+use crate::prox::engine::Problem;
 use crate::table::{Categories, Column, Values};
 use crate::target::{Observations, gather};
 use crate::{Error, Result, Table, limits, simd};
 
 /// The most rows × levels over all categorical columns, whose indicators are stored densely.
 const MAX_INDICATOR_CELLS: usize = 200_000_000;
-/// The largest standard deviation of a column that is not standardised.
-const MAX_SPREAD: f64 = 1e100;
 
 /// How one column becomes features: its value or one indicator for each level, and then an
 /// indicator of missing cells if training had any.
@@ -167,32 +165,28 @@ impl<'a> Encoded<'a> {
         let n = observations.len();
         let total = observations.weights.as_deref().map_or(n as f64, simd::sum);
         let weights: Vec<f64> = (0..n).map(|row| observations.weight(row) / total).collect();
-        let (mut features, mut fills) = (Vec::with_capacity(self.features.len()), Vec::new());
         let on_rows = |j: usize| match rows {
             Some(_) => Cow::Owned(gather(&self.features[j], rows)),
             None => Cow::Borrowed(&*self.features[j]),
         };
+        let mut features: Vec<_> = (0..self.features.len()).map(on_rows).collect();
+        let mut fills = Vec::new();
         for (input, span) in self.inputs.iter().zip(&self.spans) {
-            for j in span.clone() {
-                let mut values = on_rows(j);
-                if j == span.start && input.levels.is_none() && input.has_missing {
-                    fills.push((j, fill(values.to_mut(), &on_rows(j + 1), &weights)));
-                }
-                let Some(column) = Standardized::standardized(values, &weights) else {
-                    let what = format!("column `{}`", input.name);
-                    check_values(&what, "finite", &self.features[j], |_| true)?;
-                    return Err(Error::Overflow { what: format!("the range of {what}") });
-                };
-                let column = if standardize { column } else { column.unscaled() };
-                if column.spread() > MAX_SPREAD {
-                    let what = format!("the square of column `{}`", input.name);
-                    return Err(Error::Overflow { what });
-                }
-                features.push(column);
+            if let (None, [values, missing]) = (&input.levels, &mut features[span.clone()]) {
+                fills.push((span.start, fill(values.to_mut(), missing, &weights)));
             }
         }
         let offset = observations.offset.clone().unwrap_or_else(|| vec![0.0; n]);
-        Ok((Problem { loss, features, y: observations.y.clone(), weights, offset }, fills))
+        let problem =
+            Problem::new(loss, features, (observations.y.clone(), weights, offset), standardize);
+        Ok((problem.map_err(|feature| self.fault(feature))?, fills))
+    }
+
+    /// Why a feature could not be standardised.
+    fn fault(&self, feature: usize) -> Error {
+        let what = format!("column `{}`", self.inputs[input_of(&self.spans, feature)].name);
+        let not_finite = check_values(&what, "finite", &self.features[feature], |_| true).err();
+        not_finite.unwrap_or(Error::Overflow { what: format!("the spread of {what}") })
     }
 }
 

@@ -46,7 +46,8 @@ impl super::Path {
         let by_entry = features.filter(|&j| !std::mem::replace(&mut entered[j], true));
         let mut lines: Vec<Series> = (by_entry.enumerate())
             .map(|(rank, j)| {
-                let line = Series::line(fits().map(|fit| (fit.certificate.lambda, fit.coefficient(j))));
+                let line =
+                    Series::line(fits().map(|fit| (fit.certificate.lambda, fit.coefficient(j))));
                 if rank < NAMED { line.color(rank).label(&names[j]) } else { line.muted() }
             })
             .collect();
