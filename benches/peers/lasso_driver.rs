@@ -5,10 +5,10 @@
 
 use std::fs;
 use std::path::PathBuf;
-use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
+use cpu_time::ProcessTime;
 use saturating_splines::Table;
 use saturating_splines::loss::{Logistic, Squared};
 use saturating_splines::prox::{Groups, Linear, Penalty};
@@ -44,7 +44,7 @@ fn main() -> Result<()> {
 
     let (mut seconds, mut path) = (f64::INFINITY, None);
     for _ in 0..repeats {
-        let start = Instant::now();
+        let start = ProcessTime::now();
         path = Some(linear.path(&Table::from_column_major(&x, p)?, &y)?);
         seconds = seconds.min(start.elapsed().as_secs_f64());
     }

@@ -83,20 +83,9 @@ pub(super) struct Descent<'a> {
 }
 
 impl Descent<'_> {
-    /// Sweeps until the gap looks to be under `target`, starting from `guess` if that is better
-    /// than the centre. Returns the point and the sweeps taken.
-    pub(super) fn minimize(
-        &self,
-        guess: Option<Vec<f64>>,
-        mut target: f64,
-        max_sweeps: usize,
-    ) -> (Vec<f64>, usize) {
-        let mut state = self.state_at(self.centre.to_vec());
-        let guess = guess
-            .map(|point| self.state_at(point))
-            .filter(|guess| self.value(guess) < self.value(&state));
-        let known_gap = guess.is_none().then(|| self.gap(self.slopes, self.centre));
-        state = guess.unwrap_or(state);
+    /// Sweeps until the gap looks to be under `target`. Returns the point and the sweeps taken.
+    pub(super) fn minimize(&self, mut target: f64, max_sweeps: usize) -> (Vec<f64>, usize) {
+        let mut state = State { point: self.centre.to_vec(), image: self.surface.zero_image() };
         let mut history: Vec<(State, Vec<f64>)> = Vec::new();
         let mut seen = self.slopes.to_vec();
         for sweeps in 1..=max_sweeps {
@@ -104,8 +93,9 @@ impl Descent<'_> {
             self.sweep(&mut state, &mut seen);
             // Each block's slope is from just before its turn, so this is only an estimate.
             let estimate = self.gap(&seen, &change);
-            if let (1, Some(gap)) = (sweeps, known_gap) {
-                target *= (estimate / gap).min(1.0);
+            if sweeps == 1 {
+                // Here the truth is known, and shows how far the estimate flatters.
+                target *= (estimate / self.gap(self.slopes, self.centre)).min(1.0);
             }
             if estimate <= target || change == state.point {
                 return (state.point, sweeps);
@@ -126,16 +116,6 @@ impl Descent<'_> {
 
     fn gap(&self, slopes: &[f64], point: &[f64]) -> f64 {
         self.penalty.model_gap(self.loss, slopes, point)
-    }
-
-    fn shift_to(&self, point: &[f64]) -> Vec<f64> {
-        point.iter().zip(self.centre).map(|(to, from)| to - from).collect()
-    }
-
-    fn state_at(&self, point: Vec<f64>) -> State {
-        let mut image = self.surface.zero_image();
-        self.surface.push(0, &self.shift_to(&point), &mut image);
-        State { point, image }
     }
 
     fn sweep(&self, state: &mut State, seen: &mut [f64]) {
@@ -159,7 +139,8 @@ impl Descent<'_> {
     }
 
     fn value(&self, state: &State) -> f64 {
-        let shift = self.shift_to(&state.point);
+        let mut shift = state.point.clone();
+        axpy(-1.0, self.centre, &mut shift);
         let model = 0.5 * self.surface.curvature(&shift, &state.image) - dot(self.slopes, &shift);
         model + self.penalty.value(&state.point)
     }

@@ -22,8 +22,6 @@ const MAX_STEPS: usize = 200;
 /// What one call is to achieve.
 pub(super) struct Goal<'a> {
     pub(super) gap: f64,
-    /// A point that may be nearer than the working set's.
-    pub(super) guess: Option<Vec<f64>>,
     /// Whether the last calls achieved nothing, so that the most accurate method is wanted.
     pub(super) is_stuck: bool,
     pub(super) max_steps: usize,
@@ -128,7 +126,7 @@ impl Inner {
             loss,
         };
         let (point, sweeps) =
-            descent.minimize(goal.guess, goal.gap, max_steps.min(sweeps_allowed.saturating_mul(2)));
+            descent.minimize(goal.gap, max_steps.min(sweeps_allowed.saturating_mul(2)));
         self.sweeps =
             if sweeps == MAX_STEPS { self.sweeps.max(MAX_STEPS) + sweeps } else { sweeps };
         Ok((point, sweeps))

@@ -58,9 +58,8 @@ pub(super) struct Engine<'a> {
     null_loss: f64,
     null_rounding: f64,
     lambda_max: f64,
-    /// The λ last solved, and how far below the one before it was.
+    /// The λ last solved.
     lambda: f64,
-    stride: f64,
 }
 
 impl<'a> Engine<'a> {
@@ -89,7 +88,7 @@ impl<'a> Engine<'a> {
             null_loss: objective.value(),
             lambda_max: 0.0,
             lambda: f64::INFINITY,
-            stride: 0.0,
+
             objective,
             layout,
             units,

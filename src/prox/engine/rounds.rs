@@ -82,7 +82,7 @@ impl Engine<'_> {
         mut iterations: usize,
         stop: &mut dyn FnMut() -> Option<Status>,
     ) -> Result<Certificate> {
-        let mut guess = Some(self.move_to(lambda));
+        self.move_to(lambda);
         let mut history = History::new();
         loop {
             let mut now = self.standing(tolerance);
@@ -102,7 +102,7 @@ impl Engine<'_> {
                     let (Standing { objective, gap, .. }, loss) = (now, self.objective.value());
                     return Ok(Certificate { lambda, loss, objective, gap, status, iterations });
                 }
-                (history, guess) = (History::new(), None);
+                history = History::new();
             } else if !hessian_serves && self.objective.refresh() {
                 self.inner.forget();
             }
@@ -111,7 +111,7 @@ impl Engine<'_> {
             let inexact = if self.free.is_quadratic { 0.0 } else { 1e-3 * now.gap };
             iterations += self.step(Goal {
                 gap: inexact.max(0.5 * now.allowed),
-                guess: guess.take(),
+
                 is_stuck: history.idle > 1,
                 max_steps: max_iterations - iterations,
                 stop,
@@ -119,19 +119,16 @@ impl Engine<'_> {
         }
     }
 
-    /// Admits the blocks that the strong rule expects to enter at `lambda`, and returns a guess at
-    /// the solution there.
-    fn move_to(&mut self, lambda: f64) -> Vec<f64> {
+    /// Admits the blocks that the strong rule expects to enter at `lambda`.
+    fn move_to(&mut self, lambda: f64) {
         if self.working.variables.len() > self.inner.dense_limit() && self.layout.coupled.is_none()
         {
             self.working.prune(&*self.objective, &self.layout.blocks);
             self.inner.forget();
         }
         let stride = (self.lambda.min(self.lambda_max) - lambda).max(0.0);
-        let reach = if self.stride > 0.0 { (stride / self.stride).min(2.0) } else { 0.0 };
-        (self.lambda, self.stride) = (lambda, stride);
+        self.lambda = lambda;
         self.admit(self.violators((lambda - stride).max(0.9 * lambda)), false);
-        self.working.extrapolate(reach)
     }
 
     fn standing(&self, tolerance: f64) -> Standing {

@@ -15,8 +15,6 @@ pub(super) struct WorkingSet {
     pub(super) point: Vec<f64>,
     /// The loss's negative gradient at `point`.
     pub(super) slopes: Vec<f64>,
-    /// The point at the last call of `extrapolate`.
-    earlier: Vec<f64>,
 }
 
 impl WorkingSet {
@@ -28,7 +26,6 @@ impl WorkingSet {
             holds: vec![false; n_blocks],
             slopes: vec![0.0; free_point.len()],
             point: free_point,
-            earlier: Vec::new(),
         }
     }
 
@@ -60,18 +57,6 @@ impl WorkingSet {
         self.point.resize(self.variables.len(), 0.0);
         self.slopes.resize(self.variables.len(), 0.0);
         objective.slopes(&self.variables[old..], &mut self.slopes[old..]);
-    }
-
-    /// The point continued by `reach` times its move since the last call, but not across zero.
-    pub(super) fn extrapolate(&mut self, reach: f64) -> Vec<f64> {
-        let mut guess = self.point.clone();
-        for (w, earlier) in
-            guess.iter_mut().zip(std::mem::replace(&mut self.earlier, self.point.clone()))
-        {
-            let next = *w + reach * (*w - earlier);
-            *w = if next * *w > 0.0 { next } else { 0.0 };
-        }
-        guess
     }
 
     /// Lets go of the blocks that are zero.
