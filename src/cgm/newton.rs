@@ -9,9 +9,11 @@ use crate::{Error, Result, simd};
 
 /// The Hessian is rebuilt when its squared relative error along a step exceeds this.
 const STALE: f64 = 0.1;
-/// No row's curvature counts for less than this share of the mean, so that only directions that
-/// leave all predictions alone look dependent.
-const LEAST_CURVATURE: f64 = 1e-8;
+/// Where [`Newton::floor`] starts, so that only directions that leave all predictions alone look
+/// dependent.
+const USUAL_FLOOR: f64 = 1e-8;
+/// Where it ends while steps succeed, so that saturated rows keep moving at full speed.
+const LOWEST_FLOOR: f64 = 1e-16;
 /// Failed steps in a row before giving up. Each shortens the next fourfold.
 const MAX_FAILURES: usize = 40;
 
@@ -27,6 +29,9 @@ pub(super) struct Newton {
     trial: Fit,
     /// A row's curvature is raised until its own Newton step is no longer than this.
     radius: f64,
+    /// No row's curvature counts for less than this share of the mean. It restrains the saturated
+    /// rows, which the radius cannot because they have no gradient.
+    floor: f64,
     hessian: Hessian,
     /// A change of η that no reader of the model would notice.
     dust: f64,
@@ -62,6 +67,7 @@ impl Newton {
             multiplier: 0.0,
             trial,
             radius,
+            floor: USUAL_FLOOR,
             hessian,
             dust,
         };
@@ -89,6 +95,7 @@ impl Newton {
                 self.accept_trial();
                 self.multiplier = multiplier;
                 self.radius *= 2.0;
+                self.floor = (0.25 * self.floor).max(LOWEST_FLOOR);
                 let is_stale = change.mismatch > STALE && change.decrease > noise;
                 self.hessian = if is_stale { Hessian::Stale } else { Hessian::Usable };
                 return change.decrease > noise;
@@ -96,6 +103,7 @@ impl Newton {
             self.active.restore(&checkpoint, &self.fit.residuals);
             if self.hessian == Hessian::Fresh {
                 self.radius = 0.25 * self.radius.min(change.length).min(1e3 * self.longest_step());
+                self.floor *= 16.0;
             }
             self.rebuild_hessian();
         }
@@ -154,7 +162,8 @@ impl Newton {
     fn rebuild_hessian(&mut self) {
         let (fit, weights) = (&self.fit, self.problem.weights.as_deref());
         let total_weight = weights.map_or(fit.eta.len() as f64, simd::sum);
-        let least = LEAST_CURVATURE * fit.curvature_sum() / total_weight;
+        let damped_sum = fit.residual_size() / self.radius;
+        let least = self.floor * fit.curvature_sum().max(damped_sum) / total_weight;
         self.active.set_curvature(|curvature| {
             for (row, curvature) in curvature.iter_mut().enumerate() {
                 let least = least * weights.map_or(1.0, |weights| weights[row]);

@@ -149,6 +149,10 @@ impl Fit {
         self.residual_size / self.curvature_sum
     }
 
+    pub(super) fn residual_size(&self) -> f64 {
+        self.residual_size
+    }
+
     pub(super) fn curvature_sum(&self) -> f64 {
         self.curvature_sum
     }
