@@ -104,9 +104,9 @@ impl Newton {
     pub(super) fn enforce_bounds(&mut self) -> f64 {
         let Some(penalty) = &self.penalty else { return self.fit.loss };
         let (factor, constant) = penalty.contraction(&self.fit.eta);
+        let intercept = constant + factor * *self.active.intercept_mut();
         self.active.shrink_to(factor * self.active.spent(), &self.fit.residuals);
-        let intercept = self.active.intercept_mut();
-        *intercept = constant + factor * *intercept;
+        *self.active.intercept_mut() = intercept;
         self.plain_loss()
     }
 }

@@ -116,7 +116,7 @@ impl Newton {
         self.fit.eta.iter().chain(&self.problem.y).fold(1.0, |longest, x| x.abs().max(longest))
     }
 
-    /// Scales the weights down to the budget `tau`.
+    /// Shrinks the model to the budget `tau`.
     pub(super) fn shrink_to(&mut self, tau: f64) {
         self.active.shrink_to(tau, &self.fit.residuals);
         self.refit();

@@ -68,6 +68,7 @@ impl Solver {
         };
         if solver.newton.penalty.is_some() || !solver.newton.active.terms().is_empty() {
             solver.null_loss = solver.solve(0.0)?.loss;
+            solver.newton.active.keep_as_null();
         }
         solver.settings = settings;
         Ok(solver)

@@ -24,6 +24,8 @@ use crate::Result;
 pub(super) struct ActiveSet {
     terms: Vec<Term>,
     coordinates: Vec<f64>,
+    /// The intercept of the model without knots.
+    null_intercept: f64,
     directions: Directions,
     design: Box<dyn Design>,
     buffers: Buffers,
@@ -65,6 +67,7 @@ impl ActiveSet {
         let mut active = Self {
             terms: Vec::new(),
             coordinates: vec![intercept],
+            null_intercept: intercept,
             directions: Directions::default(),
             design: design::new(residuals.len(), features.len(), is_smooth),
             buffers: Buffers::default(),
@@ -94,6 +97,15 @@ impl ActiveSet {
 
     fn spent_by(&self, term: &Term) -> f64 {
         term.costs(&self.coordinates).fold(0.0, |sum, cost| sum + cost.abs())
+    }
+
+    /// Notes that the current model is the best one without knots.
+    pub(super) fn keep_as_null(&mut self) {
+        self.null_intercept = self.coordinates[0];
+        for term in &mut self.terms {
+            let free = &self.coordinates[term.offset..][..term.n_free];
+            term.null_powers[..free.len()].copy_from_slice(free);
+        }
     }
 
     pub(super) fn intercept_mut(&mut self) -> &mut f64 {

@@ -69,12 +69,17 @@ impl ActiveSet {
         lambda
     }
 
-    /// Scales all weights down if they are over the budget `tau`.
+    /// Moves toward the model without knots if the weights are over the budget `tau`. By convexity
+    /// the loss stays below the larger of the two, which scaling the weights alone would not ensure.
     pub(in crate::cgm) fn shrink_to(&mut self, tau: f64, residuals: &[f64]) {
         let spent = self.spent();
         if spent > tau {
-            for index in self.terms.iter().flat_map(Term::knot_coordinates) {
-                self.coordinates[index] *= tau / spent;
+            let shrink = |x: &mut f64, null: f64| *x = null + (*x - null) * (tau / spent);
+            shrink(&mut self.coordinates[0], self.null_intercept);
+            for term in &self.terms {
+                let nulls = term.null_powers.into_iter().chain(std::iter::repeat(0.0));
+                let own = self.coordinates[term.coordinates()].iter_mut();
+                own.zip(nulls).for_each(|(x, null)| shrink(x, null));
             }
             self.remove_dust(0.0);
         }

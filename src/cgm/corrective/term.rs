@@ -21,6 +21,8 @@ pub(in crate::cgm) struct Term {
     pub(super) n_free: usize,
     /// The Hessian's diagonal for the free powers.
     pub(super) free_curvature: [f64; MAX_DEGREE],
+    /// The free powers' coordinates in the model without knots, and then zeros.
+    pub(super) null_powers: [f64; MAX_DEGREE],
     /// At least as fine as the knots demand.
     pub(super) spans: Vec<Span>,
     knots: Knots,
@@ -51,6 +53,7 @@ impl Term {
             offset,
             n_free: basis.free_powers(),
             free_curvature: [0.0; MAX_DEGREE],
+            null_powers: [0.0; MAX_DEGREE],
             spans: Vec::new(),
             knots: Knots::new(basis),
             is_stale: true,
