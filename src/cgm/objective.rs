@@ -8,6 +8,8 @@ use crate::simd::{self, sum_pairs, vectorized};
 const BLOCK: usize = 512;
 /// The intercept is optimal once the residuals sum to this share of their absolute values.
 const BALANCE: f64 = 1e-10;
+/// Residuals that sum to less are about to underflow.
+const UNDERFLOW: f64 = 1e-290;
 /// Enough bisections to cross the whole range of `f64`.
 const MAX_INTERCEPT_STEPS: usize = 2200;
 
@@ -91,7 +93,7 @@ impl Fit {
         let mut previous = f64::INFINITY;
         for _ in 0..MAX_INTERCEPT_STEPS {
             let is_balanced = self.residual_sum.abs() <= BALANCE * self.residual_size;
-            if self.is_finite() && (is_balanced || self.residual_size < 1e-290) {
+            if self.is_finite() && (is_balanced || self.residual_size < UNDERFLOW) {
                 break;
             }
             bracket[usize::from(self.residual_sum > 0.0)] = shift;
@@ -160,6 +162,12 @@ impl Fit {
     /// The loss that rounding the predictions can cost at an optimum.
     pub(super) fn resolution(&self) -> f64 {
         self.eta_noise * self.eta_noise * self.curvature_sum
+    }
+
+    /// The loss that is left only because the best intercept is infinite, as with a single class.
+    pub(super) fn underflow(&self) -> f64 {
+        let is_one_sided = self.residual_sum.abs() == self.residual_size;
+        if is_one_sided && self.residual_size < UNDERFLOW { self.loss } else { 0.0 }
     }
 
     /// The change in loss that rounding can account for.

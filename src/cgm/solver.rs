@@ -223,12 +223,14 @@ impl Solver {
             + active.spent() * fit.lambda_noise();
         let tolerance = self.settings.tolerance;
         let relative_goal = tolerance * fit.loss.min(saved(self.null_loss));
-        let floor = floor.min(tolerance * self.constant_loss).max(0.0);
+        let floor = floor.min(tolerance * self.constant_loss).max(fit.underflow());
         let goal = absolute_goal.unwrap_or(relative_goal.max(floor));
 
         // The first-order bound needs the free powers at their optimum. The loss is always one.
         let is_bound = slopes.free_gain <= 1e-6 * goal + fit.resolution();
-        let linear = (slopes.along_weights + tau * lambda).max(f64::EPSILON * tau * lambda);
+        // What is left of their gradient, times about how far they may have to go.
+        let free = 2.0 * ((slopes.free_gain - fit.resolution()).max(0.0) * fit.loss).sqrt();
+        let linear = (slopes.along_weights + tau * lambda).max(f64::EPSILON * tau * lambda) + free;
         let gap = if is_bound { linear.min(fit.loss) } else { fit.loss };
         Bound { gap: gap.max(0.0), lambda, goal }
     }
