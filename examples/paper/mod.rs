@@ -145,7 +145,8 @@ impl<L: Loss + Copy + 'static> HoldOut<'_, L> {
             let error = format!("{:.4}", metric(&predictions, &test.y));
             print_row(&[name, &error, &features.to_string(), in_paper]);
         };
-        let mut errors = Chart::new("Test error").x_label("budget τ").y_label(metric_name).log_x();
+        let mut errors =
+            Chart::new("Test error").x_label("budget τ").y_label(metric_name).log_x().log_y();
         let mut sizes = Chart::new("Features in use").x_label("budget τ").log_x();
         let mut models = Vec::new();
 
