@@ -130,6 +130,11 @@ impl Basis {
         self.degree >= 2
     }
 
+    /// Whether a vertex is one atom or a pair, on data values.
+    pub(super) fn has_simple_vertices(&self) -> bool {
+        !self.is_smooth() && self.order() <= 1
+    }
+
     /// The sign that slopes must keep, where the signs of the weights do not see to it.
     pub(super) fn slope_sign(&self) -> Option<f64> {
         self.shape.direction().filter(|_| self.degree == 1 && self.shape.bend().is_none())

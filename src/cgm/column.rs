@@ -10,10 +10,47 @@ use crate::{Error, Result};
 pub struct Column {
     /// Distinct and ascending.
     pub(super) values: Vec<f64>,
+    pub(super) ranking: Ranking,
+}
+
+/// Which rows have each code.
+#[derive(Clone, Debug)]
+pub(super) struct Ranking {
     /// The rows by ascending value.
-    pub(super) order: Vec<u32>,
+    pub order: Vec<u32>,
     /// Where each code starts in `order`, and then the end. Empty if there are no ties.
-    pub(super) starts: Vec<u32>,
+    pub starts: Vec<u32>,
+}
+
+impl Ranking {
+    pub(super) fn n_rows(&self) -> usize {
+        self.order.len()
+    }
+
+    pub(super) fn n_codes(&self) -> usize {
+        self.starts.len().checked_sub(1).unwrap_or(self.order.len())
+    }
+
+    /// The number of rows with a lower code.
+    #[inline(always)]
+    pub(super) fn start(&self, code: usize) -> usize {
+        if self.starts.is_empty() { code } else { self.starts[code] as usize }
+    }
+
+    #[inline(always)]
+    pub(super) fn rows(&self, codes: Range<usize>) -> &[u32] {
+        &self.order[self.start(codes.start)..self.start(codes.end)]
+    }
+
+    /// The (code, row) pairs in sorted order.
+    pub(super) fn entries(&self) -> impl Iterator<Item = (usize, u32)> {
+        let mut next = 0;
+        // Without a branch, since ties come at random.
+        self.order.iter().enumerate().map(move |(place, &row)| {
+            next += usize::from(self.start(next) == place);
+            (next - 1, row)
+        })
+    }
 }
 
 impl Column {
@@ -53,7 +90,7 @@ impl Column {
             }
         }
         let kept = self
-            .entries(0..self.values.len())
+            .entries()
             .map(|(value, row)| (value, renumbered[row as usize]))
             .filter(|&(_, row)| row != LEFT_OUT);
         Ok(Self::from_sorted(rows.len(), kept))
@@ -75,12 +112,12 @@ impl Column {
         values.shrink_to_fit();
         starts.truncate(if n_values == n_rows { 0 } else { n_values + 1 });
         starts.shrink_to_fit();
-        Self { values, order, starts }
+        Self { values, ranking: Ranking { order, starts } }
     }
 
     /// The number of rows.
     pub fn n_rows(&self) -> usize {
-        self.order.len()
+        self.ranking.n_rows()
     }
 
     /// The distinct values, in ascending order.
@@ -88,22 +125,14 @@ impl Column {
         &self.values
     }
 
-    /// The number of rows with a lower code.
-    #[inline(always)]
-    pub(super) fn start(&self, code: usize) -> usize {
-        if self.starts.is_empty() { code } else { self.starts[code] as usize }
-    }
-
-    #[inline(always)]
+    /// The rows that have some of the distinct values.
     pub(crate) fn rows(&self, codes: Range<usize>) -> &[u32] {
-        &self.order[self.start(codes.start)..self.start(codes.end)]
+        self.ranking.rows(codes)
     }
 
-    /// The (value, row) pairs of some codes, in sorted order.
-    pub(super) fn entries(&self, codes: Range<usize>) -> impl Iterator<Item = (f64, u32)> {
-        codes.flat_map(move |code| {
-            self.rows(code..code + 1).iter().map(move |&row| (self.values[code], row))
-        })
+    /// The (value, row) pairs in sorted order.
+    fn entries(&self) -> impl Iterator<Item = (f64, u32)> {
+        self.ranking.entries().map(|(code, row)| (self.values[code], row))
     }
 
     /// Moves each value down onto the last one kept, if `same` holds for the two.
@@ -112,7 +141,7 @@ impl Column {
             return;
         }
         let mut kept = self.values[0];
-        let merged = self.entries(0..self.values.len()).map(|(value, row)| {
+        let merged = self.entries().map(|(value, row)| {
             if !same(kept, value) {
                 kept = value;
             }
@@ -127,7 +156,7 @@ mod tests {
     use super::*;
 
     fn pairs(column: &Column) -> Vec<(f64, u32)> {
-        column.entries(0..column.values.len()).collect()
+        column.entries().collect()
     }
 
     #[test]

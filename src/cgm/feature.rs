@@ -1,9 +1,9 @@
 //! A column together with its family of atoms and their prices.
 
-use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Basis, Column, Scaling, Shape, Tails, scaling};
+use super::data::{Data, Family};
+use super::{Basis, Column, Scaling, cells, scaling};
 use crate::error::{check_length, check_parameter, check_values};
 use crate::{Error, Result};
 
@@ -20,39 +20,6 @@ pub struct Feature {
     pub(super) data: Arc<Data>,
     /// Multiplies every price.
     pub(super) penalty: f64,
-}
-
-/// The atoms that a feature offers.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Family {
-    Spline(Basis),
-    /// The indicator of each distinct value.
-    Levels,
-}
-
-/// An atom without its weight.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(super) struct Knot {
-    pub position: f64,
-    /// The first code at or above `position`.
-    pub cut: usize,
-    /// The sign that the weight must keep.
-    pub sign: f64,
-    /// The price before the feature's penalty factor.
-    pub price: f64,
-}
-
-#[derive(Debug)]
-pub(super) struct Data {
-    pub family: Family,
-    /// With its values divided by `unit`.
-    pub column: Column,
-    /// A power of two near the typical spread, so that dividing by it is exact.
-    pub unit: f64,
-    /// The code at which the solver holds the function at zero. Its rows cost no work.
-    pub anchor: usize,
-    /// The price of an atom at each code. Empty if the column is constant.
-    pub prices: Vec<f64>,
 }
 
 impl Feature {
@@ -102,11 +69,9 @@ impl Feature {
     }
 
     fn new(family: Family, column: Column, unit: f64, prices: Vec<f64>) -> Self {
-        let n_values = column.values.len();
-        let count = |code: usize| column.rows(code..code + 1).len();
-        let mode = (0..n_values).max_by_key(|&code| count(code));
-        let anchor = mode.filter(|&code| count(code) > column.n_rows() / 8).unwrap_or(n_values / 2);
-        Self { data: Arc::new(Data { family, column, unit, anchor, prices }), penalty: 1.0 }
+        let codes_per_cell = cells::codes_per_cell(column.n_rows(), column.values.len());
+        let data = Data::new(family, column, unit, prices, codes_per_cell);
+        Self { data: Arc::new(data), penalty: 1.0 }
     }
 
     /// The same feature with every price multiplied by `factor`.
@@ -127,45 +92,7 @@ impl Feature {
 
     /// The number of rows.
     pub fn n_rows(&self) -> usize {
-        self.data.column.n_rows()
-    }
-}
-
-impl Data {
-    pub(super) fn is_constant(&self) -> bool {
-        self.prices.is_empty()
-    }
-
-    /// Levels count as steps: like them they are piecewise constant and unconstrained.
-    pub(super) fn basis(&self) -> Basis {
-        match self.family {
-            Family::Spline(basis) => basis,
-            Family::Levels => Basis { degree: 0, tails: Tails::Flat, shape: Shape::Any },
-        }
-    }
-
-    pub(super) fn values(&self) -> &[f64] {
-        &self.column.values
-    }
-
-    pub(super) fn knot(&self, code: usize, sign: f64) -> Knot {
-        Knot { position: self.values()[code], cut: code, sign, price: self.prices[code] }
-    }
-
-    /// A knot's position in the feature's own units. A step rises midway between two values.
-    pub(super) fn raw_position(&self, knot: &Knot) -> f64 {
-        let is_step = self.family != Family::Levels && self.basis().degree == 0;
-        if is_step && knot.cut > 0 {
-            let below = self.values()[knot.cut - 1];
-            return below.midpoint(knot.position).max(below.next_up()) * self.unit;
-        }
-        knot.position * self.unit
-    }
-
-    /// The parts of `codes` below and above the anchor.
-    pub(super) fn around_anchor(&self, codes: Range<usize>) -> [Range<usize>; 2] {
-        let within = |code: usize| code.clamp(codes.start, codes.end);
-        [codes.start..within(self.anchor), within(self.anchor + 1)..codes.end]
+        self.data.ranking.n_rows()
     }
 }
 

@@ -33,8 +33,10 @@
 
 mod basis;
 mod bounds;
+mod cells;
 mod column;
 mod corrective;
+mod data;
 mod design;
 mod feature;
 mod newton;

@@ -3,7 +3,7 @@
 use super::Problem;
 use super::bounds::Penalty;
 use super::corrective::ActiveSet;
-use super::objective::{Fit, starting_intercept};
+use super::objective::{Change, Fit, Objective, starting_intercept};
 use super::survey::Candidate;
 use crate::{Error, Result, simd};
 
@@ -14,6 +14,10 @@ const STALE: f64 = 0.1;
 const USUAL_FLOOR: f64 = 1e-8;
 /// Where it ends while steps succeed, so that saturated rows keep moving at full speed.
 const LOWEST_FLOOR: f64 = 1e-16;
+/// An estimated Hessian misses when it is off by this share along a step. After a few misses the
+/// exact one takes over.
+const MISS: f64 = 0.25;
+const MAX_MISSES: usize = 3;
 /// Failed steps in a row before giving up. Each shortens the next fourfold.
 const MAX_FAILURES: usize = 40;
 
@@ -33,6 +37,7 @@ pub(super) struct Newton {
     /// rows, which the radius cannot because they have no gradient.
     floor: f64,
     hessian: Hessian,
+    misses: usize,
     /// A change of η that no reader of the model would notice.
     dust: f64,
 }
@@ -48,10 +53,9 @@ impl Newton {
     /// Starts at the best constant.
     pub(super) fn new(problem: Problem) -> Result<Self> {
         let (mut fit, start) = (Fit::new(problem.y.len()), starting_intercept(&problem));
-        fit.eta.fill(start);
-        problem.offset.iter().for_each(|offset| simd::axpy(1.0, offset, &mut fit.eta));
-        fit.evaluate(&problem, None);
-        let intercept = start + fit.balance(&problem, None);
+        let objective = Objective { problem: &problem, penalty: None };
+        fit.set(objective, |_, eta| eta.iter_mut().for_each(|eta| *eta += start), None);
+        let intercept = start + fit.balance(objective);
         if !(fit.is_finite() && intercept.is_finite()) {
             return Err(Error::Overflow { what: "the loss of the constant model".into() });
         }
@@ -69,6 +73,7 @@ impl Newton {
             radius,
             floor: USUAL_FLOOR,
             hessian,
+            misses: 0,
             dust,
         };
         newton.rebuild_hessian();
@@ -79,21 +84,24 @@ impl Newton {
     /// whether the loss fell by more than rounding explains.
     pub(super) fn step(&mut self, tau: f64, candidates: &[Candidate]) -> bool {
         let checkpoint = self.active.checkpoint();
-        if self.hessian == Hessian::Stale {
-            self.rebuild_hessian();
+        let is_new = |candidate: &&Candidate| !self.active.has_term(candidate.feature);
+        let n_terms = self.active.terms().len() + candidates.iter().filter(is_new).count();
+        if self.hessian == Hessian::Stale || self.has_outgrown_estimate(n_terms) {
+            self.rebuild_hessian_for(n_terms);
         }
         for _ in 0..MAX_FAILURES {
             for &Candidate { feature, atoms, .. } in candidates {
                 let residuals = &self.fit.residuals;
                 self.active.enter(feature, &self.problem.features[feature], &atoms, residuals);
             }
-            let multiplier = self.active.minimize(tau, self.dust, &self.fit.residuals);
-            self.evaluate_trial();
-            let change = self.fit.change_to(&self.trial, self.active.curvature());
+            let step = self.active.minimize(tau, self.dust, &self.fit.residuals);
+            let change = self.evaluate_trial();
             let noise = self.fit.loss_noise();
+            let error = (step.decrease + change.slope + change.bend).abs();
+            self.misses += usize::from(error > MISS * change.bend + noise);
             if change.decrease >= -noise {
                 self.accept_trial();
-                self.multiplier = multiplier;
+                self.multiplier = step.multiplier;
                 self.radius *= 2.0;
                 self.floor = (0.25 * self.floor).max(LOWEST_FLOOR);
                 let is_stale = change.mismatch > STALE && change.decrease > noise;
@@ -144,31 +152,44 @@ impl Newton {
         self.hessian = Hessian::Stale;
     }
 
-    fn evaluate_trial(&mut self) {
-        match &self.problem.offset {
-            Some(offset) => self.trial.eta.copy_from_slice(offset),
-            None => self.trial.eta.fill(0.0),
-        }
-        self.active.predict(&mut self.trial.eta);
-        self.trial.evaluate(&self.problem, self.penalty.as_ref());
+    fn evaluate_trial(&mut self) -> Change {
+        let objective = Objective { problem: &self.problem, penalty: self.penalty.as_ref() };
+        let (predict, curvature) = self.active.predictor();
+        self.trial.set(objective, predict, Some((&self.fit, curvature)))
     }
 
     fn accept_trial(&mut self) {
         std::mem::swap(&mut self.fit, &mut self.trial);
-        *self.active.intercept_mut() += self.fit.balance(&self.problem, self.penalty.as_ref());
+        let objective = Objective { problem: &self.problem, penalty: self.penalty.as_ref() };
+        *self.active.intercept_mut() += self.fit.balance(objective);
         self.active.settle(&self.fit.residuals);
     }
 
+    /// Whether the Hessian is an estimate that steers badly or has no room for so many terms.
+    fn has_outgrown_estimate(&self, n_terms: usize) -> bool {
+        let most = self.active.design().estimates_up_to();
+        most.is_some_and(|most| n_terms > most || self.misses > MAX_MISSES)
+    }
+
     fn rebuild_hessian(&mut self) {
+        self.rebuild_hessian_for(self.active.terms().len());
+    }
+
+    fn rebuild_hessian_for(&mut self, n_terms: usize) {
+        if self.has_outgrown_estimate(n_terms) {
+            self.active.make_exact(&self.problem.features, &self.fit.residuals);
+        }
+        let objective = Objective { problem: &self.problem, penalty: self.penalty.as_ref() };
         let (fit, weights) = (&self.fit, self.problem.weights.as_deref());
         let total_weight = weights.map_or(fit.eta.len() as f64, simd::sum);
         let damped_sum = fit.residual_size() / self.radius;
         let least = self.floor * fit.curvature_sum().max(damped_sum) / total_weight;
-        self.active.set_curvature(|curvature| {
+        self.active.set_curvature(&fit.residuals, |curvature| {
+            objective.curvature(&fit.eta, curvature);
             for (row, curvature) in curvature.iter_mut().enumerate() {
                 let least = least * weights.map_or(1.0, |weights| weights[row]);
                 let damped = fit.residuals[row].abs() / self.radius;
-                *curvature = fit.curvature[row].max(damped).max(least).max(f64::MIN_POSITIVE);
+                *curvature = curvature.max(damped).max(least).max(f64::MIN_POSITIVE);
             }
         });
         self.hessian = Hessian::Fresh;

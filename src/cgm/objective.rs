@@ -2,8 +2,11 @@
 
 use super::Problem;
 use super::bounds::Penalty;
+use crate::parallel;
 use crate::simd::{self, sum_pairs, vectorized};
 
+/// Rows per task, whatever the threads, so that sums do not depend on them.
+const CHUNK: usize = 1 << 15;
 /// Rows per pass, few enough to stay in the fastest cache between the steps of one.
 const BLOCK: usize = 512;
 /// The intercept is optimal once the residuals sum to this share of their absolute values.
@@ -18,7 +21,6 @@ const MAX_INTERCEPT_STEPS: usize = 2200;
 pub(super) struct Fit {
     pub eta: Vec<f64>,
     pub residuals: Vec<f64>,
-    pub curvature: Vec<f64>,
     pub loss: f64,
     residual_sum: f64,
     residual_size: f64,
@@ -27,59 +29,171 @@ pub(super) struct Fit {
     eta_noise: f64,
 }
 
+/// What is minimised.
+#[derive(Clone, Copy)]
+pub(super) struct Objective<'a> {
+    pub problem: &'a Problem,
+    pub penalty: Option<&'a Penalty>,
+}
+
+/// The fit that a step started from, and the curvature that it assumed.
+pub(super) type Start<'a> = (&'a Fit, &'a [f64]);
+
 /// How a step changed the fit.
 pub(super) struct Change {
     /// The fall in loss, which is NaN or negative for a failed step.
     pub decrease: f64,
     /// The largest change of a prediction.
     pub length: f64,
-    /// The squared error of the Hessian along the step, relative to the step.
+    /// The squared error of the assumed curvature along the step, relative to the step.
     pub mismatch: f64,
+    /// The two terms of the quadratic model along the step.
+    pub slope: f64,
+    pub bend: f64,
+}
+
+/// Sums and maxima over some rows.
+#[derive(Clone, Copy, Default)]
+struct Totals {
+    /// Of ℓ, r, |r| and h.
+    sums: [f64; 4],
+    /// Of the old r times the step, the new r times the step, the assumed h times the step
+    /// squared, and the squared error of the predicted r over that h.
+    step_sums: [f64; 4],
+    /// Of |η| and of the step.
+    largest: [f64; 2],
+}
+
+impl Totals {
+    fn add(mut self, other: Self) -> Self {
+        simd::axpy(1.0, &other.sums, &mut self.sums);
+        simd::axpy(1.0, &other.step_sums, &mut self.step_sums);
+        self.largest = [0, 1].map(|index| self.largest[index].max(other.largest[index]));
+        self
+    }
+}
+
+impl Objective<'_> {
+    /// Writes the values, derivatives and curvatures of the rows from `start` on.
+    fn evaluate(&self, start: usize, eta: &[f64], [values, residuals, curvature]: [&mut [f64]; 3]) {
+        let rows = start..start + eta.len();
+        self.problem.loss.evaluate(
+            eta,
+            &self.problem.y[rows.clone()],
+            values,
+            residuals,
+            curvature,
+        );
+        if let Some(weights) = &self.problem.weights {
+            for column in [&mut *values, &mut *residuals, &mut *curvature] {
+                column.iter_mut().zip(&weights[rows.clone()]).for_each(|(x, weight)| *x *= weight);
+            }
+        }
+        if let Some(penalty) = self.penalty {
+            penalty.add_to(start, eta, [values, residuals, curvature]);
+        }
+    }
+
+    /// Writes each row's curvature at `eta`.
+    pub(super) fn curvature(&self, eta: &[f64], curvature: &mut [f64]) {
+        let mut unused = [[0.0; BLOCK]; 2];
+        for (block, (eta, curvature)) in
+            eta.chunks(BLOCK).zip(curvature.chunks_mut(BLOCK)).enumerate()
+        {
+            let [values, residuals] = unused.each_mut().map(|buffer| &mut buffer[..eta.len()]);
+            self.evaluate(block * BLOCK, eta, [values, residuals, curvature]);
+        }
+    }
+
+    /// Writes the residuals of the rows from `first` on.
+    fn measure(
+        &self,
+        first: usize,
+        eta: &[f64],
+        residuals: &mut [f64],
+        from: Option<Start>,
+    ) -> Totals {
+        let (mut totals, mut buffers) = (Totals::default(), [[0.0; BLOCK]; 2]);
+        for (block, (eta, new)) in eta.chunks(BLOCK).zip(residuals.chunks_mut(BLOCK)).enumerate() {
+            let rows = first + block * BLOCK..first + block * BLOCK + eta.len();
+            let [values, curvature] = buffers.each_mut().map(|buffer| &mut buffer[..eta.len()]);
+            self.evaluate(rows.start, eta, [values, new, curvature]);
+            totals = totals.add(vectorized(
+                #[inline(always)]
+                || {
+                    let size = sum_pairs(new, new, |residual, _| residual.abs());
+                    let sums = [simd::sum(values), simd::sum(new), size, simd::sum(curvature)];
+                    let largest = [simd::max_pairs(eta, eta, |eta, _| eta.abs()), 0.0];
+                    let mut totals = Totals { sums, largest, ..Totals::default() };
+                    if let Some((fit, assumed)) = from {
+                        let (old, assumed) = (&fit.residuals[rows.clone()], &assumed[rows.clone()]);
+                        let (steps, errors, old_eta) = (values, curvature, &fit.eta[rows]);
+                        for row in 0..steps.len() {
+                            steps[row] = eta[row] - old_eta[row];
+                            errors[row] = new[row] - old[row] - assumed[row] * steps[row];
+                        }
+                        totals.step_sums = [
+                            simd::dot(old, steps),
+                            simd::dot(new, steps),
+                            sum_pairs(steps, assumed, |step, h| step * step * h),
+                            sum_pairs(errors, assumed, |error, h| error * error / h),
+                        ];
+                        totals.largest[1] = simd::max_pairs(steps, steps, |step, _| step.abs());
+                    }
+                    totals
+                },
+            ));
+        }
+        totals
+    }
 }
 
 impl Fit {
     pub(super) fn new(n_rows: usize) -> Self {
-        let zeros = || vec![0.0; n_rows];
-        Self { eta: zeros(), residuals: zeros(), curvature: zeros(), ..Self::default() }
+        Self { eta: vec![0.0; n_rows], residuals: vec![0.0; n_rows], ..Self::default() }
     }
 
-    /// Computes everything else from `eta`.
-    pub(super) fn evaluate(&mut self, problem: &Problem, penalty: Option<&Penalty>) {
-        let (mut values, mut sums, mut largest) = ([0.0; BLOCK], [0.0; 4], 0.0_f64);
-        for start in (0..self.eta.len()).step_by(BLOCK) {
-            let rows = start..self.eta.len().min(start + BLOCK);
-            let (eta, values) = (&self.eta[rows.clone()], &mut values[..rows.len()]);
-            let residuals = &mut self.residuals[rows.clone()];
-            let curvature = &mut self.curvature[rows.clone()];
-            problem.loss.evaluate(eta, &problem.y[rows.clone()], values, residuals, curvature);
-            vectorized(
-                #[inline(always)]
-                || {
-                    if let Some(weights) = &problem.weights {
-                        for column in [&mut *values, &mut *residuals, &mut *curvature] {
-                            column
-                                .iter_mut()
-                                .zip(&weights[rows.clone()])
-                                .for_each(|(x, w)| *x *= w);
-                        }
-                    }
-                    if let Some(penalty) = penalty {
-                        penalty.add_to(
-                            start,
-                            eta,
-                            [&mut *values, &mut *residuals, &mut *curvature],
-                        );
-                    }
-                    sums[0] += simd::sum(values);
-                    sums[1] += simd::sum(residuals);
-                    sums[2] += sum_pairs(residuals, residuals, |r, _| r.abs());
-                    sums[3] += simd::sum(curvature);
-                    largest = largest.max(simd::max_pairs(eta, eta, |eta, _| eta.abs()));
-                },
-            );
-        }
-        [self.loss, self.residual_sum, self.residual_size, self.curvature_sum] = sums;
-        self.eta_noise = 4.0 * f64::EPSILON * largest;
+    /// Has `update` change the predictions from a given row on, and computes everything else.
+    fn update(
+        &mut self,
+        objective: Objective,
+        update: impl Fn(usize, &mut [f64]) + Sync,
+        from: Option<Start>,
+    ) -> Totals {
+        let chunks = self.eta.chunks_mut(CHUNK).zip(self.residuals.chunks_mut(CHUNK)).enumerate();
+        let parts = parallel::map(chunks, |(chunk, (eta, residuals))| {
+            update(chunk * CHUNK, eta);
+            objective.measure(chunk * CHUNK, eta, residuals, from)
+        });
+        let totals = parts.into_iter().fold(Totals::default(), Totals::add);
+        [self.loss, self.residual_sum, self.residual_size, self.curvature_sum] = totals.sums;
+        self.eta_noise = 4.0 * f64::EPSILON * totals.largest[0];
+        totals
+    }
+
+    /// Becomes the fit of the offset plus what `predict` adds, and says how it differs from the
+    /// fit that the step came `from`.
+    pub(super) fn set(
+        &mut self,
+        objective: Objective,
+        predict: impl Fn(usize, &mut [f64]) + Sync,
+        from: Option<Start>,
+    ) -> Change {
+        let update = |start: usize, eta: &mut [f64]| {
+            match &objective.problem.offset {
+                Some(offset) => eta.copy_from_slice(&offset[start..start + eta.len()]),
+                None => eta.fill(0.0),
+            }
+            predict(start, eta);
+        };
+        let Totals { step_sums: [slope, end_slope, bend, errors], largest, .. } =
+            self.update(objective, update, from);
+        let old_loss = from.map_or(self.loss, |(fit, _)| fit.loss);
+        // Where the losses are too close to subtract, the trapezoid rule is nearly exact.
+        let is_close = (old_loss - self.loss).abs() <= 64.0 * f64::EPSILON * old_loss;
+        let decrease = if is_close { -0.5 * (slope + end_slope) } else { old_loss - self.loss };
+        let decrease = if self.is_finite() { decrease } else { f64::NAN };
+        Change { decrease, length: largest[1], mismatch: errors / bend, slope, bend: 0.5 * bend }
     }
 
     pub(super) fn is_finite(&self) -> bool {
@@ -88,7 +202,7 @@ impl Fit {
 
     /// Moves the intercept to its optimum, without which the gap is no bound, and returns the
     /// shift. This is Newton's method inside a bracket.
-    pub(super) fn balance(&mut self, problem: &Problem, penalty: Option<&Penalty>) -> f64 {
+    pub(super) fn balance(&mut self, objective: Objective) -> f64 {
         let (mut shift, mut bracket) = (0.0_f64, [f64::NEG_INFINITY, f64::INFINITY]);
         let mut previous = f64::INFINITY;
         for _ in 0..MAX_INTERCEPT_STEPS {
@@ -109,41 +223,9 @@ impl Fit {
                 break;
             }
             (shift, previous) = (shift + step, step.abs());
-            self.eta.iter_mut().for_each(|eta| *eta += step);
-            self.evaluate(problem, penalty);
+            self.update(objective, |_, eta| eta.iter_mut().for_each(|eta| *eta += step), None);
         }
         shift
-    }
-
-    /// The change from `self` to `next`, after a step that assumed this `curvature`.
-    pub(super) fn change_to(&self, next: &Self, curvature: &[f64]) -> Change {
-        let (mut sums, mut length) = ([0.0; 3], 0.0_f64);
-        let mut buffers = [[0.0; BLOCK]; 2];
-        for start in (0..self.eta.len()).step_by(BLOCK) {
-            let rows = start..self.eta.len().min(start + BLOCK);
-            let [steps, errors] = buffers.each_mut().map(|buffer| &mut buffer[..rows.len()]);
-            let (old, new) = (&self.residuals[rows.clone()], &next.residuals[rows.clone()]);
-            let etas = next.eta[rows.clone()].iter().zip(&self.eta[rows.clone()]);
-            let curvature = &curvature[rows];
-            vectorized(
-                #[inline(always)]
-                || {
-                    steps.iter_mut().zip(etas).for_each(|(step, (new, old))| *step = new - old);
-                    for (row, error) in errors.iter_mut().enumerate() {
-                        *error = new[row] - old[row] - curvature[row] * steps[row];
-                    }
-                    sums[0] -= 0.5 * (simd::dot(old, steps) + simd::dot(new, steps));
-                    sums[1] += sum_pairs(errors, curvature, |error, h| error * error / h);
-                    sums[2] += sum_pairs(steps, curvature, |step, h| step * step * h);
-                    length = length.max(simd::max_pairs(steps, steps, |step, _| step.abs()));
-                },
-            );
-        }
-        // Where the losses are too close to subtract, the trapezoid rule is nearly exact.
-        let is_close = (self.loss - next.loss).abs() <= 64.0 * f64::EPSILON * self.loss;
-        let decrease = if is_close { sums[0] } else { self.loss - next.loss };
-        let decrease = if next.is_finite() { decrease } else { f64::NAN };
-        Change { decrease, length, mismatch: sums[1] / sums[2] }
     }
 
     /// How far a prediction typically is from where its row wants it.

@@ -4,13 +4,15 @@ use super::bounds::Penalty;
 use super::newton::Newton;
 use super::survey::{Scene, Survey};
 use super::{Certificate, Feature, Problem, Settings, Solution};
-use crate::error::{check_length, check_non_negative, check_positive};
+use crate::error::{check_non_negative, check_positive};
 use crate::{Error, Result, Status};
 
 /// Rounds in a row without progress after which rounding has won.
 const PATIENCE: usize = 4;
 /// The share of the loss saved that counts as nothing, if the fit is perfect.
 const ROUNDING: f64 = 1e-14;
+/// The share of the allowed gap that is not worth chasing.
+const NEGLIGIBLE: f64 = 0.25;
 /// Updates of the bounds' multipliers allowed for one budget.
 const MAX_MULTIPLIER_UPDATES: usize = 30;
 
@@ -198,7 +200,7 @@ impl Solver {
             self.newton.distrust_hessian();
         }
         // Weaker violators would not keep the gap above its goal.
-        let mut candidates = self.survey.strongest(count, 0.25 * bound.goal / tau);
+        let mut candidates = self.survey.strongest(count, NEGLIGIBLE * bound.goal / tau);
         let mut n_held = n_knots;
         candidates.retain(|candidate| {
             n_held += candidate.atoms.len();
@@ -212,9 +214,6 @@ impl Solver {
     fn certify(&mut self, tau: f64, absolute_goal: Option<f64>, all: bool) -> Bound {
         let Newton { problem, active, fit, multiplier, .. } = &mut self.newton;
         let slopes = active.slopes();
-        let (features, terms) = (&problem.features, active.terms());
-        let scene = Scene { features, terms, residuals: &fit.residuals, multiplier: *multiplier };
-        let lambda = self.survey.scan(&scene, all);
 
         // Convexity bounds what the knots have saved even where one wild row swamps the loss.
         let saved = |null: f64| (null * (1.0 - ROUNDING) - fit.loss).max(-slopes.along_weights);
@@ -225,6 +224,11 @@ impl Solver {
         let relative_goal = tolerance * fit.loss.min(saved(self.null_loss));
         let floor = floor.min(tolerance * self.constant_loss).max(fit.underflow());
         let goal = absolute_goal.unwrap_or(relative_goal.max(floor));
+
+        let (features, residuals) = (&problem.features, &fit.residuals);
+        let slack = if tau > 0.0 { NEGLIGIBLE * goal / tau } else { 0.0 };
+        let scene = Scene { features, active, residuals, multiplier: *multiplier, slack };
+        let lambda = self.survey.scan(&scene, all);
 
         // The first-order bound needs the free powers at their optimum. The loss is always one.
         let is_bound = slopes.free_gain <= 1e-6 * goal + fit.resolution();
@@ -316,16 +320,6 @@ impl Solver {
     pub fn set_tolerance(&mut self, tolerance: f64) -> Result<()> {
         check_positive("tolerance", tolerance)?;
         self.settings.tolerance = tolerance;
-        Ok(())
-    }
-
-    /// Adds a feature of degree 0 or 1 without free powers, for the next solves to choose from.
-    pub(crate) fn push_feature(&mut self, feature: Feature) -> Result<()> {
-        check_length("a feature", self.newton.problem.y.len(), feature.n_rows())?;
-        let basis = feature.data.basis();
-        debug_assert!(!basis.is_smooth() && basis.free_powers() == 0);
-        self.newton.problem.features.push(feature);
-        self.newton.active.add_feature();
         Ok(())
     }
 }

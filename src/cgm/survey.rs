@@ -3,8 +3,8 @@
 use std::sync::Mutex;
 
 use super::Feature;
-use super::corrective::Term;
-use super::oracle::{Atoms, Oracle, PROMISING};
+use super::corrective::{ActiveSet, Term};
+use super::oracle::{Atoms, Oracle, PROMISING, Query};
 use crate::parallel;
 
 /// About this many rows are scanned by one task: enough to repay handing it to another thread.
@@ -33,9 +33,11 @@ pub(super) struct Survey {
 /// What a scan looks at.
 pub(super) struct Scene<'a> {
     pub features: &'a [Feature],
-    pub terms: &'a [Term],
+    pub active: &'a ActiveSet,
     pub residuals: &'a [f64],
     pub multiplier: f64,
+    /// By how much a λ may be too high.
+    pub slack: f64,
 }
 
 impl Survey {
@@ -51,7 +53,7 @@ impl Survey {
         self.lambdas.resize(scene.features.len(), f64::INFINITY);
         self.is_current.resize(scene.features.len(), false);
         let mut terms = vec![None; scene.features.len()];
-        scene.terms.iter().for_each(|term| terms[term.index] = Some(term));
+        scene.active.terms().iter().for_each(|term| terms[term.layout.index] = Some(term));
         let is_wanted = |&index: &usize| {
             let is_promising = self.lambdas[index] >= PROMISING * scene.multiplier;
             !self.is_current[index] && (all || is_promising || terms[index].is_some())
@@ -82,8 +84,10 @@ impl Survey {
         let examine = |&index: &usize| {
             let mut offer =
                 |violation, atoms| candidates.push(Candidate { feature: index, atoms, violation });
-            let feature = &scene.features[index];
-            oracle.examine(feature, terms[index], scene.residuals, scene.multiplier, &mut offer).0
+            let Scene { features, active, residuals, multiplier, slack } = *scene;
+            let tallies = active.design().tallies(index);
+            let query = Query { term: terms[index], residuals, tallies, multiplier, slack };
+            oracle.examine(&features[index], query, &mut offer).0
         };
         let lambdas = indices.iter().map(examine).collect();
         idle().push(oracle);

@@ -1,7 +1,7 @@
 //! The function of the feature that one coordinate stands for.
 
+use crate::cgm::data::{Data, Family, Knot};
 use crate::cgm::design::Powers;
-use crate::cgm::feature::{Data, Family, Knot};
 use crate::measure::{Piece, factorial};
 
 /// An integrated B-spline, less its Taylor polynomial at the anchor as far as that is free.
@@ -32,7 +32,7 @@ impl Element {
             (0..order).for_each(|gap| element.pieces[gap + 1] = bspline_piece(knots, gap));
             (order..=basis.degree).for_each(|_| element.integrate(knots));
         }
-        let anchor = data.values()[data.anchor];
+        let anchor = data.value(data.anchor);
         let at_anchor = element.pieces[element.interval(data.anchor)];
         element.taylor = if at_anchor.degree() <= basis.free_powers() {
             // The same bits, so that the element is exactly zero around the anchor.
@@ -49,7 +49,7 @@ impl Element {
     pub(super) fn free(data: &Data, power: usize) -> Self {
         let mut element = Self::zero(0);
         element.pieces[0] =
-            Piece { origin: data.values()[data.anchor], scale: 1.0, coefficients: [0.0; 4] };
+            Piece { origin: data.value(data.anchor), scale: 1.0, coefficients: [0.0; 4] };
         element.pieces[0].coefficients[power] = 1.0;
         element
     }

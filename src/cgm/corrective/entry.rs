@@ -3,7 +3,7 @@
 use super::ActiveSet;
 use super::step::Limit;
 use crate::cgm::Feature;
-use crate::cgm::feature::Knot;
+use crate::cgm::data::Knot;
 use crate::simd::dot;
 
 /// A direction that loses all but this share of its squared norm is orthogonalised again.

@@ -7,7 +7,7 @@
 use std::ops::RangeInclusive;
 
 use crate::cgm::Basis;
-use crate::cgm::feature::Knot;
+use crate::cgm::data::Knot;
 use crate::measure::factorial;
 
 /// Something with one entry per coordinate, which must follow when the knots change.

@@ -15,7 +15,7 @@ use directions::Directions;
 use knots::{Entries, Knots};
 pub(super) use term::Term;
 
-use super::design::{self, Design, Powers};
+use super::design::{self, Design, Layout, Powers};
 use super::{Feature, Solution};
 use crate::Result;
 
@@ -63,13 +63,12 @@ impl ActiveSet {
     /// The constant model, with a term for each feature that has free powers. It has no Hessian
     /// before [`set_curvature`](Self::set_curvature).
     pub(super) fn new(features: &[Feature], intercept: f64, residuals: &[f64]) -> Self {
-        let is_smooth = features.iter().any(|feature| feature.data.basis().is_smooth());
         let mut active = Self {
             terms: Vec::new(),
             coordinates: vec![intercept],
             null_intercept: intercept,
             directions: Directions::default(),
-            design: design::new(residuals.len(), features.len(), is_smooth),
+            design: design::fastest(features, residuals.len()),
             buffers: Buffers::default(),
         };
         active.directions.reset(1);
@@ -84,6 +83,10 @@ impl ActiveSet {
 
     pub(super) fn terms(&self) -> &[Term] {
         &self.terms
+    }
+
+    pub(super) fn has_term(&self, feature: usize) -> bool {
+        self.terms.iter().any(|term| term.layout.index == feature)
     }
 
     pub(super) fn n_knots(&self) -> usize {
@@ -112,17 +115,21 @@ impl ActiveSet {
         &mut self.coordinates[0]
     }
 
-    pub(super) fn curvature(&self) -> &[f64] {
-        self.design.curvature()
+    pub(super) fn design(&self) -> &dyn Design {
+        &*self.design
     }
 
-    pub(super) fn add_feature(&mut self) {
-        self.design.add_feature();
+    /// Changes to a design with the exact Hessian, which is missing until the next
+    /// [`set_curvature`](Self::set_curvature).
+    pub(super) fn make_exact(&mut self, features: &[Feature], residuals: &[f64]) {
+        self.design = design::exact(features, residuals.len());
+        self.terms.iter_mut().for_each(Term::detach);
+        self.refine(residuals);
     }
 
     /// The place of a feature's term, which is created if need be.
     fn term_of(&mut self, index: usize, feature: &Feature) -> usize {
-        self.terms.iter().position(|term| term.index == index).unwrap_or_else(|| {
+        self.terms.iter().position(|term| term.layout.index == index).unwrap_or_else(|| {
             let term = Term::new(index, feature.clone(), self.coordinates.len());
             for coordinate in term.coordinates() {
                 self.coordinates.insert_zero(coordinate);
@@ -145,14 +152,19 @@ impl ActiveSet {
         self.terms.iter_mut().for_each(|term| term.refine(&mut *self.design, residuals));
     }
 
-    /// Adds the intercept and all terms to `eta`.
-    pub(super) fn predict(&mut self, eta: &mut [f64]) {
+    /// A function that adds the intercept and all terms to the rows from a given one on, and
+    /// each row's curvature in the Hessian.
+    pub(super) fn predictor(&mut self) -> (impl Fn(usize, &mut [f64]) + Sync, &[f64]) {
         let polynomials = &mut self.buffers.polynomials;
         polynomials.clear();
         polynomials.resize(self.design.n_slots(), [0.0; 4]);
         self.terms.iter_mut().for_each(|term| term.expand(&self.coordinates, polynomials));
-        self.design.predict(polynomials, eta);
-        eta.iter_mut().for_each(|eta| *eta += self.coordinates[0]);
+        self.design.load(&layouts(&self.terms), polynomials);
+        let predict = |start: usize, eta: &mut [f64]| {
+            self.design.predict(start, eta);
+            eta.iter_mut().for_each(|eta| *eta += self.coordinates[0]);
+        };
+        (predict, self.design.curvature())
     }
 
     /// Accepts the current model, whose residuals are given, and frees what it no longer needs.
@@ -160,13 +172,13 @@ impl ActiveSet {
         self.terms.retain_mut(|term| {
             let is_used = !term.coordinates().is_empty();
             if is_used {
-                term.coarsen(&mut *self.design);
+                term.coarsen(&mut *self.design, residuals);
             } else {
-                self.design.remove(term.data(), &term.spans);
+                self.design.remove(&term.layout);
             }
             is_used
         });
-        self.design.measure_gradient(residuals);
+        self.design.measure_gradient(&layouts(&self.terms), residuals);
     }
 
     /// Writes the gradient to `buffers.product`. The intercept is always at its optimum.
@@ -207,9 +219,9 @@ impl ActiveSet {
     }
 
     /// Has `write` set each row's curvature, and rebuilds the Hessian.
-    pub(super) fn set_curvature(&mut self, mut write: impl FnMut(&mut [f64])) {
-        let mut terms = self.terms.iter_mut().map(|term| (&*term.feature.data, &mut term.spans));
-        self.design.set_curvature(&mut write, &mut terms);
+    pub(super) fn set_curvature(&mut self, residuals: &[f64], write: impl FnOnce(&mut [f64])) {
+        write(self.design.curvature_mut());
+        self.design.measure_hessian(&layouts(&self.terms), residuals);
         self.rebuild_directions();
     }
 
@@ -219,9 +231,13 @@ impl ActiveSet {
             let (function, constant) = term.function(&self.coordinates)?;
             solution.intercept += constant;
             let budget = self.spent_by(term);
-            solution.terms.push(super::Term { feature: term.index, function, budget });
+            solution.terms.push(super::Term { feature: term.layout.index, function, budget });
         }
         solution.terms.sort_by_key(|term| term.feature);
         Ok(solution)
     }
+}
+
+fn layouts(terms: &[Term]) -> Vec<&Layout> {
+    terms.iter().map(|term| &term.layout).collect()
 }

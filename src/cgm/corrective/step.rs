@@ -32,10 +32,19 @@ impl Limit {
     }
 }
 
+/// The outcome of [`ActiveSet::minimize`].
+#[derive(Clone, Copy)]
+pub(in crate::cgm) struct Step {
+    /// The budget's multiplier.
+    pub multiplier: f64,
+    /// How far the quadratic model fell.
+    pub decrease: f64,
+}
+
 impl ActiveSet {
-    /// Moves to the minimum of the quadratic model within the budget `tau`, and returns the
-    /// budget's multiplier. Knots that end up costing `dust` or less leave too.
-    pub(in crate::cgm) fn minimize(&mut self, tau: f64, dust: f64, residuals: &[f64]) -> f64 {
+    /// Moves to the minimum of the quadratic model within the budget `tau`. Knots that end up
+    /// costing `dust` or less leave too.
+    pub(in crate::cgm) fn minimize(&mut self, tau: f64, dust: f64, residuals: &[f64]) -> Step {
         self.refine(residuals);
         self.load_gradient();
         self.reduce_product(|buffers| &mut buffers.gradient);
@@ -43,7 +52,8 @@ impl ActiveSet {
         self.reduce_product(|buffers| &mut buffers.budget);
 
         let mut step = std::mem::take(&mut self.buffers.direction);
-        let lambda = loop {
+        let mut decrease = 0.0;
+        let multiplier = loop {
             let super::Buffers { gradient, budget, reduced, .. } = &mut self.buffers;
             // `max` also turns the NaN of a model without knots into 0.
             let lambda = ((-room - dot(budget, gradient)) / dot(budget, budget)).max(0.0);
@@ -57,8 +67,9 @@ impl ActiveSet {
             let limit = self.first_limit(&step, 0.0).filter(|&(_, length)| length < 1.0);
             let length = limit.map_or(1.0, |(_, length)| length);
             axpy(length, &step, &mut self.coordinates);
-            let Some((limit, _)) = limit else { break lambda };
             let super::Buffers { gradient, budget, reduced, .. } = &mut self.buffers;
+            decrease += length * (dot(gradient, reduced) - 0.5 * length * dot(reduced, reduced));
+            let Some((limit, _)) = limit else { break lambda };
             axpy(-length, reduced, gradient);
             room += length * dot(budget, reduced);
             self.impose(limit);
@@ -66,7 +77,7 @@ impl ActiveSet {
         self.buffers.direction = step;
         self.remove_dust(dust.min(1e-10 * self.spent()));
         self.shrink_to(tau, residuals);
-        lambda
+        Step { multiplier, decrease }
     }
 
     /// Moves toward the model without knots if the weights are over the budget `tau`. By convexity

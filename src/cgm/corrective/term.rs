@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::bspline::Element;
 use super::knots::Knots;
-use crate::cgm::design::{Design, Powers, Span};
-use crate::cgm::feature::{Data, Family, Knot};
+use crate::cgm::data::{Data, Family, Knot};
+use crate::cgm::design::{Design, Layout, Powers};
 use crate::cgm::{Feature, Function};
 use crate::measure::{MAX_DEGREE, Piece, Spline};
 use crate::{Error, Result};
@@ -13,8 +13,6 @@ use crate::{Error, Result};
 /// The term's coordinates are those of its free powers, then those of its knots.
 #[derive(Debug)]
 pub(in crate::cgm) struct Term {
-    /// The feature's place in the problem.
-    pub index: usize,
     pub feature: Feature,
     /// Where the term's coordinates start among all.
     pub(super) offset: usize,
@@ -24,7 +22,7 @@ pub(in crate::cgm) struct Term {
     /// The free powers' coordinates in the model without knots, and then zeros.
     pub(super) null_powers: [f64; MAX_DEGREE],
     /// At least as fine as the knots demand.
-    pub(super) spans: Vec<Span>,
+    pub layout: Layout,
     knots: Knots,
     /// Whether the fields below lag behind the knots or the spans.
     is_stale: bool,
@@ -48,13 +46,12 @@ impl Term {
     pub(super) fn new(index: usize, feature: Feature, offset: usize) -> Self {
         let basis = feature.data.basis();
         Self {
-            index,
+            layout: Layout { index, data: feature.data.clone(), spans: Vec::new() },
             feature,
             offset,
             n_free: basis.free_powers(),
             free_curvature: [0.0; MAX_DEGREE],
             null_powers: [0.0; MAX_DEGREE],
-            spans: Vec::new(),
             knots: Knots::new(basis),
             is_stale: true,
             cuts: Vec::new(),
@@ -123,17 +120,23 @@ impl Term {
     pub(super) fn refine(&mut self, design: &mut dyn Design, residuals: &[f64]) {
         if self.is_stale && !self.coordinates().is_empty() {
             self.update_cuts();
-            design.refine(&self.feature.data, &mut self.spans, &self.cuts, residuals);
+            design.refine(&mut self.layout, &self.cuts, residuals);
         }
         self.tabulate();
     }
 
+    /// Forgets the spans, which belong to a design that is gone.
+    pub(super) fn detach(&mut self) {
+        self.layout.spans.clear();
+        self.is_stale = true;
+    }
+
     /// Joins the spans that no knot keeps apart any more.
-    pub(super) fn coarsen(&mut self, design: &mut dyn Design) {
-        let n_spans = self.spans.len();
+    pub(super) fn coarsen(&mut self, design: &mut dyn Design, residuals: &[f64]) {
+        let n_spans = self.layout.spans.len();
         self.update_cuts();
-        design.coarsen(&self.feature.data, &mut self.spans, &self.cuts);
-        self.is_stale |= self.spans.len() < n_spans;
+        design.coarsen(&mut self.layout, &self.cuts, residuals);
+        self.is_stale |= self.layout.spans.len() < n_spans;
         self.tabulate();
     }
 
@@ -145,15 +148,16 @@ impl Term {
         let mut polynomials = std::mem::take(&mut self.polynomials);
         supports.clear();
         polynomials.clear();
-        let span_at = |cut: &usize| self.spans.partition_point(|span| span.codes.start < *cut);
+        let span_at =
+            |cut: &usize| self.layout.spans.partition_point(|span| span.codes.start < *cut);
         for element in self.elements() {
             let [below, above] = element.tails();
             let start = below.and(element.cuts().first()).map_or(0, span_at);
-            let end = above.and(element.cuts().last()).map_or(self.spans.len(), span_at);
-            polynomials.extend(self.spans[start..end].iter().map(|span| {
+            let end = above.and(element.cuts().last()).map_or(self.layout.spans.len(), span_at);
+            polynomials.extend(self.layout.spans[start..end].iter().map(|span| {
                 let interval = element.interval(span.codes.start);
-                match self.data().values()[span.codes.clone()] {
-                    [only] => element.polynomial(interval, only, 0.0),
+                match span.codes.len() {
+                    1 => element.polynomial(interval, self.data().value(span.codes.start), 0.0),
                     _ => element.polynomial(interval, span.origin, 1.0),
                 }
             }));
@@ -161,7 +165,7 @@ impl Term {
             supports.push(Support { spans: start..end, below, above });
         }
         (self.supports, self.polynomials) = (supports, polynomials);
-        self.outside.resize(self.spans.len() + 1, [0.0; 2]);
+        self.outside.resize(self.layout.spans.len() + 1, [0.0; 2]);
     }
 
     /// Adds the polynomials of the function with coordinates `all` to `by_slot`.
@@ -173,7 +177,8 @@ impl Term {
         self.outside.fill([0.0; 2]);
         let mut polynomials = self.polynomials.iter();
         for (support, &coordinate) in self.supports.iter().zip(own) {
-            for (span, polynomial) in self.spans[support.spans.clone()].iter().zip(&mut polynomials)
+            for (span, polynomial) in
+                self.layout.spans[support.spans.clone()].iter().zip(&mut polynomials)
             {
                 let sum = &mut by_slot[span.slot];
                 *sum = std::array::from_fn(|power| sum[power] + coordinate * polynomial[power]);
@@ -182,22 +187,24 @@ impl Term {
             self.outside[support.spans.end][1] += coordinate * support.above;
         }
         let (mut below, mut above) = (0.0, 0.0);
-        for (rising, falling) in (0..self.spans.len()).zip((0..self.spans.len()).rev()) {
+        for (rising, falling) in
+            (0..self.layout.spans.len()).zip((0..self.layout.spans.len()).rev())
+        {
             above += self.outside[rising][1];
             below += self.outside[falling + 1][0];
-            by_slot[self.spans[rising].slot][0] += above;
-            by_slot[self.spans[falling].slot][0] += below;
+            by_slot[self.layout.spans[rising].slot][0] += above;
+            by_slot[self.layout.spans[falling].slot][0] += below;
         }
     }
 
     /// The transpose of [`expand`](Self::expand): turns moments into one sum per coordinate.
     pub(super) fn contract(&mut self, by_slot: &[Powers], all: &mut [f64]) {
-        let n_spans = self.spans.len();
+        let n_spans = self.layout.spans.len();
         (self.outside[0][0], self.outside[n_spans][1]) = (0.0, 0.0);
         let (mut below, mut above) = (0.0, 0.0);
         for (rising, falling) in (0..n_spans).zip((0..n_spans).rev()) {
-            below += by_slot[self.spans[rising].slot][0];
-            above += by_slot[self.spans[falling].slot][0];
+            below += by_slot[self.layout.spans[rising].slot][0];
+            above += by_slot[self.layout.spans[falling].slot][0];
             (self.outside[rising + 1][0], self.outside[falling][1]) = (below, above);
         }
         let mut polynomials = self.polynomials.iter();
@@ -205,7 +212,7 @@ impl Term {
             *sum = support.below * self.outside[support.spans.start][0]
                 + support.above * self.outside[support.spans.end][1];
             for (span, [c0, c1, c2, c3]) in
-                self.spans[support.spans.clone()].iter().zip(&mut polynomials)
+                self.layout.spans[support.spans.clone()].iter().zip(&mut polynomials)
             {
                 let [m0, m1, m2, m3] = by_slot[span.slot];
                 *sum += (c0 * m0 + c1 * m1) + (c2 * m2 + c3 * m3);
@@ -228,7 +235,7 @@ impl Term {
         let elements: Vec<Element> = self.elements().collect();
         let piece = |interval: usize| {
             let start = knots.get(interval.saturating_sub(1));
-            let origin = start.map_or(data.values()[data.anchor], |knot| knot.position);
+            let origin = start.map_or(data.value(data.anchor), |knot| knot.position);
             let end = knots.get(interval).filter(|_| interval > 0);
             let width = end.map_or(1.0, |knot| knot.position - origin);
             let mut sum = [0.0; 4];
@@ -245,7 +252,7 @@ impl Term {
         let spline =
             Spline::new(data.basis().degree, positions, (0..=knots.len()).map(piece).collect());
         let overflow =
-            |_| Error::Overflow { what: format!("the function of feature {}", self.index) };
+            |_| Error::Overflow { what: format!("the function of feature {}", self.layout.index) };
         Ok((Function::Spline(spline.map_err(overflow)?), 0.0))
     }
 }

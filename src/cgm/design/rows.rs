@@ -1,6 +1,7 @@
 //! For each row, the pieces that it lies in.
 
 use super::Powers;
+use super::moments::powers;
 
 /// A sparse matrix stored by rows. An entry is a piece's slot and the row's distance from that
 /// piece's origin. A row has one entry for each term whose anchor it is not at.
@@ -8,40 +9,69 @@ use super::Powers;
 pub(super) struct Rows {
     /// The room that each row has.
     stride: usize,
+    /// The most room that a row can need.
+    n_features: usize,
     lengths: Vec<u16>,
     slots: Vec<u16>,
     distances: Vec<f64>,
 }
 
 impl Rows {
-    pub(super) fn new(n_rows: usize) -> Self {
-        Self { stride: 0, lengths: vec![0; n_rows], slots: Vec::new(), distances: Vec::new() }
+    pub(super) fn new(n_rows: usize, n_features: usize) -> Self {
+        let (slots, distances) = Default::default();
+        Self { stride: 0, n_features, lengths: vec![0; n_rows], slots, distances }
     }
 
+    /// The entries of each row from `start` on.
     #[inline(always)]
-    pub(super) fn entries(&self, row: usize) -> impl Iterator<Item = (usize, f64)> {
-        let range = row * self.stride..row * self.stride + usize::from(self.lengths[row]);
-        let slots = self.slots[range.clone()].iter().map(|&slot| usize::from(slot));
-        slots.zip(self.distances[range].iter().copied())
+    fn entries(&self, start: usize) -> impl Iterator<Item = impl Iterator<Item = (usize, f64)>> {
+        let slots = self.slots[start * self.stride..].chunks_exact(self.stride.max(1));
+        let distances = self.distances[start * self.stride..].chunks_exact(self.stride.max(1));
+        slots.zip(distances).zip(&self.lengths[start..]).map(|((slots, distances), &length)| {
+            let slots = slots[..usize::from(length)].iter().map(|&slot| usize::from(slot));
+            slots.zip(distances.iter().copied())
+        })
     }
 
-    /// Makes room for one more entry in each of `rows`. No row ever needs more than `most`.
-    pub(super) fn reserve(&mut self, rows: &[u32], most: usize) {
-        if rows.iter().all(|&row| usize::from(self.lengths[row as usize]) < self.stride) {
-            return;
+    /// Gives each of `rows` one more entry, whose distance is still to be set.
+    pub(super) fn push(&mut self, rows: &[u32], slot: usize) {
+        for &row in rows {
+            let length = usize::from(self.lengths[row as usize]);
+            if length == self.stride {
+                self.widen();
+            }
+            self.slots[row as usize * self.stride + length] = slot as u16;
+            self.lengths[row as usize] += 1;
         }
+    }
+
+    /// In place and from the back, since a copy would set the peak of memory.
+    #[cold]
+    fn widen(&mut self) {
         let (old, n_rows) = (self.stride, self.lengths.len());
-        self.stride = (2 * old).max(8).min(most);
-        // In place and from the back, since a copy would set the peak of memory.
+        self.stride = (2 * old).max(8).min(self.n_features);
         widen(&mut self.slots, n_rows, old, self.stride);
         widen(&mut self.distances, n_rows, old, self.stride);
     }
 
+    /// Visits a row's entries as they are, and then does as [`relabel`](Self::relabel).
     #[inline(always)]
-    pub(super) fn push(&mut self, row: usize, slot: usize, distance: f64) {
-        let index = row * self.stride + usize::from(self.lengths[row]);
-        (self.slots[index], self.distances[index]) = (slot as u16, distance);
-        self.lengths[row] += 1;
+    pub(super) fn visit_and_relabel(
+        &mut self,
+        row: usize,
+        mut visit: impl FnMut(usize, f64),
+        from: usize,
+        to: usize,
+        distance: f64,
+    ) {
+        let range = row * self.stride..row * self.stride + usize::from(self.lengths[row]);
+        let (slots, distances) = (&mut self.slots[range.clone()], &mut self.distances[range]);
+        let mut own = 0;
+        for (index, (&slot, &distance)) in slots.iter().zip(&*distances).enumerate() {
+            visit(usize::from(slot), distance);
+            own = std::hint::select_unpredictable(usize::from(slot) == from, index, own);
+        }
+        (slots[own], distances[own]) = (to as u16, distance);
     }
 
     /// Moves a row from one piece to another.
@@ -65,11 +95,16 @@ impl Rows {
         start + found.expect("a row has an entry for each piece that it lies in")
     }
 
-    /// Adds each row's polynomials to its entry of `eta`.
-    pub(super) fn predict<const W: usize>(&self, polynomials: &[Powers], eta: &mut [f64]) {
-        for (row, eta) in eta.iter_mut().enumerate() {
+    /// Adds the polynomials of the rows from `start` on to `eta`.
+    pub(super) fn predict<const W: usize>(
+        &self,
+        polynomials: &[Powers],
+        start: usize,
+        eta: &mut [f64],
+    ) {
+        for (eta, entries) in eta.iter_mut().zip(self.entries(start)) {
             let mut sums = [0.0; W];
-            for (slot, distance) in self.entries(row) {
+            for (slot, distance) in entries {
                 let (polynomial, powers) = (&polynomials[slot], powers::<W>(1.0, distance));
                 (0..W).for_each(|power| sums[power] += polynomial[power] * powers[power]);
             }
@@ -79,21 +114,13 @@ impl Rows {
 
     /// Adds `values[row]` times the powers of the row's distances to the pieces' `moments`.
     pub(super) fn add_moments<const W: usize>(&self, values: &[f64], moments: &mut [Powers]) {
-        for (row, &value) in values.iter().enumerate() {
-            for (slot, distance) in self.entries(row) {
+        for (&value, entries) in values.iter().zip(self.entries(0)) {
+            for (slot, distance) in entries {
                 let (moments, powers) = (&mut moments[slot], powers::<W>(value, distance));
                 (0..W).for_each(|power| moments[power] += powers[power]);
             }
         }
     }
-}
-
-/// `factor` times 1, u, u², and so on.
-#[inline(always)]
-pub(super) fn powers<const W: usize>(factor: f64, u: f64) -> [f64; W] {
-    let mut powers = [factor; W];
-    (1..W).for_each(|power| powers[power] = powers[power - 1] * u);
-    powers
 }
 
 fn widen<T: Copy + Default>(entries: &mut Vec<T>, n_rows: usize, old: usize, new: usize) {

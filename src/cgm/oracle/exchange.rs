@@ -6,7 +6,7 @@
 
 use super::Atoms;
 use super::peaks::{Curve, Point};
-use crate::cgm::feature::Knot;
+use crate::cgm::data::Knot;
 use crate::measure::Piece;
 
 /// Passes after which the polynomial is left as it is.

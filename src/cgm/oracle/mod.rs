@@ -1,5 +1,6 @@
 //! The linear oracle: the measure on one feature along which the loss falls fastest.
 
+mod coarse;
 mod exchange;
 mod pair;
 mod peaks;
@@ -8,15 +9,19 @@ mod violators;
 
 use std::ops::Deref;
 
+use coarse::{Coarse, Focus};
+use pair::Sites;
 use peaks::Curve;
 use scan::Profile;
 
 use super::Feature;
+use super::cells::Tally;
 use super::corrective::Term;
-use super::feature::{Data, Knot};
+use super::data::{Data, Knot};
+use crate::Result;
 use crate::error::{check_length, check_parameter, check_values};
 use crate::measure::{Atom, Measure};
-use crate::{Result, simd};
+use crate::simd::{self, vectorized};
 
 /// A vertex of a feature's feasible set at budget 1.
 #[derive(Clone, Debug)]
@@ -54,7 +59,8 @@ impl Feature {
             check_values("the residuals", "finite", residuals, |_| true)?;
         }
         check_parameter("sum of the residuals", "zero", sum, sum.abs() <= 1e-6 * size)?;
-        let (lambda, knots) = Oracle::default().examine(self, None, residuals, 0.0, &mut |_, _| ());
+        let query = Query { term: None, residuals, tallies: None, multiplier: 0.0, slack: 0.0 };
+        let (lambda, knots) = Oracle::default().examine(self, query, &mut |_, _| ());
         let unit = self.penalty * self.data.unit.powi(self.data.basis().degree as i32);
         let atoms = knots.iter().zip(exchange::unit_weights(&knots)).map(|(knot, weight)| Atom {
             knot: self.data.raw_position(knot),
@@ -100,67 +106,142 @@ impl<const N: usize> From<[Knot; N]> for Atoms {
 /// A feature whose λ is below this share of the multiplier is unlikely to enter soon.
 pub(super) const PROMISING: f64 = 0.85;
 
+/// What the oracle is asked about a feature.
+#[derive(Clone, Copy)]
+pub(super) struct Query<'a> {
+    pub term: Option<&'a Term>,
+    pub residuals: &'a [f64],
+    /// Their histogram over the feature's cells, if it is at hand.
+    pub tallies: Option<&'a [Tally]>,
+    /// The budget's multiplier.
+    pub multiplier: f64,
+    /// By how much the bound on λ may be too high.
+    pub slack: f64,
+}
+
 /// The oracle's buffers.
 #[derive(Debug, Default)]
 pub(super) struct Oracle {
     profile: Profile,
     peaks: peaks::Buffers,
+    coarse: Coarse,
+    tallies: Vec<Tally>,
+    held: Vec<Knot>,
 }
 
+type Offer<'a> = &'a mut dyn FnMut(f64, Atoms);
+
 impl Oracle {
-    /// Returns an upper bound on the feature's λ, which is tight if the feature is promising at
-    /// the `multiplier`, and its vertex. Offers the atoms worth adding to the feature's `term`,
-    /// each with the amount by which its λ exceeds the multiplier.
+    /// Returns an upper bound on the feature's λ, which is tight if the feature is promising, and
+    /// its vertex. Offers the atoms worth adding to the feature's term, each with the amount by
+    /// which its λ exceeds the multiplier.
     pub(super) fn examine(
         &mut self,
         feature: &Feature,
-        term: Option<&Term>,
-        residuals: &[f64],
-        multiplier: f64,
-        offer: &mut dyn FnMut(f64, Atoms),
+        query: Query,
+        offer: Offer,
     ) -> (f64, Atoms) {
-        if feature.data.is_constant() {
+        let (data, penalty) = (&*feature.data, feature.penalty);
+        if data.is_constant() {
             return (0.0, Atoms::default());
         }
-        let (term, penalty) = (term.filter(|term| !term.knot_list().is_empty()), feature.penalty);
-        let offer = |violation: f64, atoms: Atoms| {
+        let query = Query {
+            term: query.term.filter(|term| !term.knot_list().is_empty()),
+            multiplier: query.multiplier * penalty,
+            slack: query.slack * penalty,
+            ..query
+        };
+        let offer = &mut |violation: f64, atoms: Atoms| {
             if violation > 0.0 && !atoms.is_empty() {
                 offer(violation / penalty, atoms);
             }
         };
-        let (lambda, vertex) = simd::vectorized(
-            #[inline(always)]
-            || self.search(&feature.data, term, residuals, multiplier * penalty, offer),
-        );
+        let (lambda, vertex) = if !data.basis().has_simple_vertices() {
+            self.search_curve(data, query, offer)
+        } else if data.codes_per_cell > 1 || query.tallies.is_some() {
+            self.search_cells(data, query, offer)
+        } else {
+            self.scan(data, query.residuals);
+            let sites = Sites { basis: data.basis(), values: data.values(), prices: &data.prices };
+            let held = query.term.map_or(&[][..], Term::knot_list);
+            search_sites(sites, self.profile.g(), held, query, offer)
+        };
         (lambda / penalty, vertex)
     }
 
-    #[inline(always)]
-    fn search(
-        &mut self,
-        data: &Data,
-        term: Option<&Term>,
-        residuals: &[f64],
-        lambda: f64,
-        mut offer: impl FnMut(f64, Atoms),
-    ) -> (f64, Atoms) {
-        self.profile.scan(data, residuals);
-        let enough = 0.99 * PROMISING * lambda;
-        let best = if data.basis().is_smooth() || data.basis().order() > 1 {
-            let mut curve = Curve { data, profile: &self.profile, buffers: &mut self.peaks };
-            if let Some(term) = term {
-                violators::anywhere(term, &mut curve, lambda, &mut offer);
-            }
-            exchange::best_vertex(&mut curve, enough)
-        } else {
-            if let Some(term) = term {
-                violators::on_values(term, self.profile.g(), lambda, &mut offer);
-            }
-            pair::best_vertex(data, self.profile.g(), lambda, enough)
-        };
-        if term.is_none() {
-            offer(best.0 - lambda, best.1);
+    fn scan(&mut self, data: &Data, residuals: &[f64]) {
+        vectorized(
+            #[inline(always)]
+            || self.profile.scan(data, residuals),
+        );
+    }
+
+    fn search_curve(&mut self, data: &Data, query: Query, offer: Offer) -> (f64, Atoms) {
+        self.scan(data, query.residuals);
+        let mut curve = Curve { data, profile: &self.profile, buffers: &mut self.peaks };
+        let best = vectorized(
+            #[inline(always)]
+            || {
+                if let Some(term) = query.term {
+                    violators::anywhere(term, &mut curve, query.multiplier, &mut *offer);
+                }
+                exchange::best_vertex(&mut curve, query.enough())
+            },
+        );
+        if query.term.is_none() {
+            offer(best.0 - query.multiplier, best.1);
         }
         best
     }
+
+    fn search_cells(&mut self, data: &Data, query: Query, offer: Offer) -> (f64, Atoms) {
+        let tallies = query.tallies.unwrap_or_else(|| {
+            data.tally_residuals(query.residuals, &mut self.tallies);
+            &self.tallies
+        });
+        let held = query.term.map_or(&[][..], Term::knot_list);
+        let focus = Focus { held, lambda: query.multiplier, slack: query.slack };
+        let unseen = vectorized(
+            #[inline(always)]
+            || self.coarse.scan(data, (tallies, query.residuals), focus, &mut self.profile),
+        );
+        let coarse = &self.coarse;
+        self.held.clear();
+        self.held.extend(held.iter().map(|knot| Knot { cut: coarse.site_of(knot.cut), ..*knot }));
+        let on_codes = |atoms: Atoms| -> Atoms {
+            atoms.iter().map(|knot| Knot { cut: coarse.code_of(knot.cut), ..*knot }).collect()
+        };
+        let offer = &mut |violation, atoms| offer(violation, on_codes(atoms));
+        let best = search_sites(coarse.sites(data), self.profile.g(), &self.held, query, offer);
+        (best.0.max(unseen), on_codes(best.1))
+    }
+}
+
+impl Query<'_> {
+    /// A bound on λ that there is no need to improve on.
+    fn enough(&self) -> f64 {
+        0.99 * PROMISING * self.multiplier
+    }
+}
+
+fn search_sites(
+    sites: Sites,
+    g: &[f64],
+    held: &[Knot],
+    query: Query,
+    offer: Offer,
+) -> (f64, Atoms) {
+    let best = vectorized(
+        #[inline(always)]
+        || {
+            if let Some(term) = query.term {
+                violators::on_values(sites, (held, term.flat()), g, query.multiplier, &mut *offer);
+            }
+            pair::best_vertex(sites, g, query.multiplier, query.enough())
+        },
+    );
+    if query.term.is_none() {
+        offer(best.0 - query.multiplier, best.1);
+    }
+    best
 }

@@ -7,10 +7,25 @@ use std::ops::Range;
 
 use super::Atoms;
 use crate::cgm::Basis;
-use crate::cgm::feature::Data;
+use crate::cgm::data::Knot;
+
+/// The places where an atom is tried: all of a column's codes, or some with both ends among them.
+/// In this module and its callers a *code* is an index into them.
+#[derive(Clone, Copy)]
+pub(super) struct Sites<'a> {
+    pub basis: Basis,
+    pub values: &'a [f64],
+    pub prices: &'a [f64],
+}
+
+impl Sites<'_> {
+    pub(super) fn knot(&self, code: usize, sign: f64) -> Knot {
+        Knot { position: self.values[code], cut: code, sign, price: self.prices[code] }
+    }
+}
 
 /// The codes at which an atom may have the given sign.
-pub(super) fn allowed_codes(basis: Basis, sign: f64, n_codes: usize) -> [Range<usize>; 2] {
+pub(super) fn allowed_sites(basis: Basis, sign: f64, n_codes: usize) -> [Range<usize>; 2] {
     let (all, none) = ([0..n_codes, 0..0], [0..0, 0..0]);
     match (basis.shape.direction(), basis.shape.bend()) {
         (Some(direction), None) if basis.degree == 0 && direction != sign => none,
@@ -26,7 +41,7 @@ pub(super) fn allowed_codes(basis: Basis, sign: f64, n_codes: usize) -> [Range<u
 /// The code in `codes` with the largest `score(g, price, value)`, and that score.
 #[inline(always)]
 pub(super) fn peak(
-    data: &Data,
+    sites: Sites,
     g: &[f64],
     codes: Range<usize>,
     score: impl Fn(f64, f64, f64) -> f64,
@@ -34,7 +49,7 @@ pub(super) fn peak(
     const LANES: usize = 8;
     let start = codes.start;
     let (g, prices, values) =
-        (&g[codes.clone()], &data.prices[codes.clone()], &data.values()[codes]);
+        (&g[codes.clone()], &sites.prices[codes.clone()], &sites.values[codes]);
     let (mut best, mut n_done) = ((start, f64::NEG_INFINITY), 0);
     if g.len() >= 3 * LANES {
         let (mut scores, mut places) = ([f64::NEG_INFINITY; LANES], [0; LANES]);
@@ -57,6 +72,13 @@ pub(super) fn peak(
     best
 }
 
+/// The largest of `sign` times `values`.
+#[inline(always)]
+pub(super) fn largest(values: &[f64], sign: f64) -> f64 {
+    let sites = Sites { basis: Basis::default(), values, prices: values };
+    peak(sites, values, 0..values.len(), |value, _, _| sign * value).1
+}
+
 /// Out of line, so that the caller's loop keeps its full width.
 #[inline(never)]
 fn best_lane<const LANES: usize>(scores: &[f64; LANES], places: &[usize; LANES]) -> (usize, f64) {
@@ -68,11 +90,11 @@ fn best_lane<const LANES: usize>(scores: &[f64; LANES], places: &[usize; LANES])
 
 /// The allowed code at which an atom of this sign gains most over its cost at `lambda`.
 #[inline(always)]
-fn best_code(data: &Data, g: &[f64], sign: f64, lambda: f64) -> Option<(usize, f64)> {
+fn best_code(sites: Sites, g: &[f64], sign: f64, lambda: f64) -> Option<(usize, f64)> {
     let mut best: Option<(usize, f64)> = None;
-    for codes in allowed_codes(data.basis(), sign, g.len()) {
+    for codes in allowed_sites(sites.basis, sign, g.len()) {
         if !codes.is_empty() {
-            let found = peak(data, g, codes, |g, price, _| -sign * g - lambda * price);
+            let found = peak(sites, g, codes, |g, price, _| -sign * g - lambda * price);
             best = best.filter(|best| best.1 >= found.1).or(Some(found));
         }
     }
@@ -81,27 +103,27 @@ fn best_code(data: &Data, g: &[f64], sign: f64, lambda: f64) -> Option<(usize, f
 
 /// The feature's λ and the vertex that attains it, starting from a `guess` at λ.
 #[inline(always)]
-pub(super) fn best_vertex(data: &Data, g: &[f64], guess: f64, enough: f64) -> (f64, Atoms) {
-    let is_pair = data.basis().order() == 1;
+pub(super) fn best_vertex(sites: Sites, g: &[f64], guess: f64, enough: f64) -> (f64, Atoms) {
+    let is_pair = sites.basis.order() == 1;
     let best = maximize_ratio(
-        data,
+        sites,
         g,
         guess,
         #[inline(always)]
-        |lambda| match (best_code(data, g, 1.0, lambda), best_code(data, g, -1.0, lambda)) {
+        |lambda| match (best_code(sites, g, 1.0, lambda), best_code(sites, g, -1.0, lambda)) {
             (Some(up), Some(down)) if is_pair => {
-                Atoms::from([data.knot(up.0, 1.0), data.knot(down.0, -1.0)])
+                Atoms::from([sites.knot(up.0, 1.0), sites.knot(down.0, -1.0)])
             }
             (Some(up), down) if down.is_none_or(|down| up.1 >= down.1) => {
-                Atoms::from([data.knot(up.0, 1.0)])
+                Atoms::from([sites.knot(up.0, 1.0)])
             }
-            (_, down) => Atoms::from([data.knot(down.map_or(0, |down| down.0), -1.0)]),
+            (_, down) => Atoms::from([sites.knot(down.map_or(0, |down| down.0), -1.0)]),
         },
     );
-    match (data.basis().slope_sign(), best.1.first()) {
+    match (sites.basis.slope_sign(), best.1.first()) {
         (Some(direction), Some(first)) if first.sign != direction && best.0 > enough => {
-            maximize_ratio(data, g, guess, |lambda| {
-                best_ramp(data, g, 0..g.len(), lambda, [false; 2]).1
+            maximize_ratio(sites, g, guess, |lambda| {
+                best_ramp(sites, g, 0..g.len(), lambda, [false; 2]).1
             })
         }
         (Some(direction), Some(first)) if first.sign != direction => (best.0, Atoms::default()),
@@ -111,7 +133,7 @@ pub(super) fn best_vertex(data: &Data, g: &[f64], guess: f64, enough: f64) -> (f
 
 #[inline(always)]
 fn maximize_ratio(
-    data: &Data,
+    sites: Sites,
     g: &[f64],
     guess: f64,
     best_at: impl Fn(f64) -> Atoms,
@@ -120,7 +142,7 @@ fn maximize_ratio(
     loop {
         let atoms = best_at(lambda);
         let gain: f64 = atoms.iter().map(|knot| -knot.sign * g[knot.cut]).sum();
-        let ratio = gain / atoms.iter().map(|knot| data.prices[knot.cut]).sum::<f64>();
+        let ratio = gain / atoms.iter().map(|knot| sites.prices[knot.cut]).sum::<f64>();
         if ratio > best.0 {
             best = (ratio, atoms);
         }
@@ -136,16 +158,16 @@ fn maximize_ratio(
 /// at `lambda`, and that excess. An end that `is_held` has a knot of the opposite sign, so a ramp
 /// from there refunds its price.
 pub(super) fn best_ramp(
-    data: &Data,
+    sites: Sites,
     g: &[f64],
     codes: Range<usize>,
     lambda: f64,
     is_held: [bool; 2],
 ) -> (f64, Atoms) {
-    let direction = data.basis().slope_sign().unwrap_or(1.0);
+    let direction = sites.basis.slope_sign().unwrap_or(1.0);
     let (first, last) = (codes.start, codes.end - 1);
     let cost = |code: usize, is_refund: bool| {
-        (if is_refund { -lambda } else { lambda }) * data.prices[code]
+        (if is_refund { -lambda } else { lambda }) * sites.prices[code]
     };
     let mut start = (first, direction * g[first] + cost(first, is_held[0]));
     let mut best = (f64::NEG_INFINITY, first, last);
@@ -158,5 +180,5 @@ pub(super) fn best_ramp(
             start = (code, height + cost);
         }
     }
-    (best.0, Atoms::from([data.knot(best.1, direction), data.knot(best.2, -direction)]))
+    (best.0, Atoms::from([sites.knot(best.1, direction), sites.knot(best.2, -direction)]))
 }

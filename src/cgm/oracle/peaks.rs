@@ -5,7 +5,7 @@
 //! rules out nearly all gaps without finding a root.
 
 use super::scan::Profile;
-use crate::cgm::feature::{Data, Knot};
+use crate::cgm::data::{Data, Knot};
 use crate::measure::Piece;
 
 /// A possible knot, and g there.

@@ -1,7 +1,7 @@
 //! The gradient with respect to an atom's weight, at every data value, by running sums.
 
 use crate::cgm::Tails;
-use crate::cgm::feature::{Data, Family};
+use crate::cgm::data::{Data, Family};
 use crate::measure::MAX_DEGREE;
 
 /// g(t) = Σ r_i·(x_i − t)₊^k / k!, up to a polynomial that the constraints make irrelevant.
@@ -19,19 +19,49 @@ impl Profile {
     /// The residuals must sum to zero: those at the anchor are never read.
     #[inline(always)]
     pub(super) fn scan(&mut self, data: &Data, residuals: &[f64]) {
-        let (basis, n_codes) = (data.basis(), data.values().len());
-        (self.degree, self.n_codes) = (basis.degree, n_codes);
-        self.by_degree[..=basis.degree].iter_mut().for_each(|buffer| grow(buffer, n_codes + 1));
+        self.resize(data, data.n_codes());
         self.sum_tails(data, residuals);
+        self.integrate(data, data.values(), &[], data.anchor);
+    }
+
+    /// The same on fewer sites, up to degree 1, from the sums of r and of r·(x − the site's value)
+    /// over the rows from each site up to the next.
+    #[inline(always)]
+    pub(super) fn scan_sums(
+        &mut self,
+        data: &Data,
+        values: &[f64],
+        sums: &[[f64; 2]],
+        anchor: usize,
+    ) {
+        self.resize(data, values.len());
+        let (tails, n_sites) = (&mut self.by_degree[0], values.len());
+        (tails[0], tails[n_sites]) = (0.0, 0.0);
+        sum_forward(&sums[..anchor], |[sum, _]| -sum, &mut tails[1..=anchor]);
+        sum_backward(&sums[anchor + 1..], |[sum, _]| sum, &mut tails[anchor + 1..n_sites]);
+        self.integrate(data, values, sums, anchor);
+    }
+
+    #[inline(always)]
+    fn resize(&mut self, data: &Data, n_codes: usize) {
+        (self.degree, self.n_codes) = (data.basis().degree, n_codes);
+        self.by_degree[..=self.degree].iter_mut().for_each(|buffer| grow(buffer, n_codes + 1));
+    }
+
+    /// Turns the tail sums into g.
+    #[inline(always)]
+    fn integrate(&mut self, data: &Data, values: &[f64], sums: &[[f64; 2]], anchor: usize) {
+        let (basis, n_codes) = (data.basis(), values.len());
         if data.family == Family::Levels {
             let tails = &mut self.by_degree[0];
             (0..n_codes).for_each(|code| tails[code] -= tails[code + 1]);
         }
         for degree in 1..=basis.degree {
-            self.write_increments(data.values(), degree);
+            self.write_increments(values, degree);
             let g = &mut self.by_degree[degree][..n_codes];
+            g.iter_mut().zip(sums).for_each(|(increment, [_, inside])| *increment += inside);
             if degree <= basis.free_powers() {
-                accumulate_inward(g, data.anchor);
+                accumulate_inward(g, anchor);
             } else {
                 // From the middle, since a sum that starts at an extreme value drowns the rest.
                 let zero = if basis.tails == Tails::Hinge { n_codes - 1 } else { n_codes / 2 };
@@ -52,7 +82,7 @@ impl Profile {
     /// Sums from both ends toward the anchor, so that a short tail has a small error.
     #[inline(always)]
     fn sum_tails(&mut self, data: &Data, residuals: &[f64]) {
-        let (column, n_codes, anchor) = (&data.column, self.n_codes, data.anchor);
+        let (column, n_codes, anchor) = (&data.ranking, self.n_codes, data.anchor);
         let (first, end, n_rows) =
             (column.start(anchor), column.start(anchor + 1), column.n_rows());
         let has_ties = n_codes < n_rows;
@@ -104,7 +134,7 @@ fn partial_sums([a, b, c, d]: [f64; 4], sum: &mut f64) -> [f64; 4] {
 }
 
 #[inline(always)]
-fn sum_forward(rows: &[u32], value: impl Fn(u32) -> f64, sums: &mut [f64]) {
+fn sum_forward<T: Copy>(rows: &[T], value: impl Fn(T) -> f64, sums: &mut [f64]) {
     let ((groups, rest), (sum_groups, sum_rest)) = (rows.as_chunks(), sums.as_chunks_mut());
     let mut sum = 0.0;
     for (&[a, b, c, d], sums) in groups.iter().zip(sum_groups) {
@@ -117,7 +147,7 @@ fn sum_forward(rows: &[u32], value: impl Fn(u32) -> f64, sums: &mut [f64]) {
 }
 
 #[inline(always)]
-fn sum_backward(rows: &[u32], value: impl Fn(u32) -> f64, sums: &mut [f64]) {
+fn sum_backward<T: Copy>(rows: &[T], value: impl Fn(T) -> f64, sums: &mut [f64]) {
     let ((rest, groups), (sum_rest, sum_groups)) = (rows.as_rchunks(), sums.as_rchunks_mut());
     let mut sum = 0.0;
     for (&[a, b, c, d], sums) in groups.iter().zip(sum_groups).rev() {

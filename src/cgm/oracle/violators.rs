@@ -3,18 +3,23 @@
 //! At the optimum over the held knots, g + λ·sign·price takes the values of one polynomial at all
 //! of them. A new atom pays where g is more than λ prices away from that polynomial.
 
-use super::pair::{allowed_codes, best_ramp, peak};
+use super::pair::{Sites, allowed_sites, best_ramp, peak};
 use super::peaks::Curve;
 use super::{Atoms, exchange};
 use crate::cgm::corrective::Term;
-use crate::cgm::feature::Knot;
+use crate::cgm::data::Knot;
 
 /// Offers each violator, with the amount by which its λ exceeds `lambda`, for knots on data
 /// values and at most one constraint.
 #[inline(always)]
-pub(super) fn on_values(term: &Term, g: &[f64], lambda: f64, mut offer: impl FnMut(f64, Atoms)) {
-    let (data, knots) = (&*term.feature.data, term.knot_list());
-    let basis = data.basis();
+pub(super) fn on_values(
+    sites: Sites,
+    (knots, flat): (&[Knot], &[bool]),
+    g: &[f64],
+    lambda: f64,
+    mut offer: impl FnMut(f64, Atoms),
+) {
+    let basis = sites.basis;
     let break_even = |knot: &Knot| match basis.order() {
         0 => 0.0,
         _ => g[knot.cut] + lambda * knot.sign * knot.price,
@@ -23,11 +28,11 @@ pub(super) fn on_values(term: &Term, g: &[f64], lambda: f64, mut offer: impl FnM
         let (left, right) = (gap.checked_sub(1).map(|left| &knots[left]), knots.get(gap));
         let codes = left.map_or(0, |knot| knot.cut + 1)..right.map_or(g.len(), |knot| knot.cut);
         let is_held = [left.is_some(), right.is_some()];
-        if basis.slope_sign().is_some() && (is_held != [true; 2] || term.flat()[gap - 1]) {
+        if basis.slope_sign().is_some() && (is_held != [true; 2] || flat[gap - 1]) {
             // No single knot can leave a flat.
             let codes = codes.start - usize::from(is_held[0])..codes.end + usize::from(is_held[1]);
             if codes.len() > 1 {
-                let (excess, ramp) = best_ramp(data, g, codes, lambda, is_held);
+                let (excess, ramp) = best_ramp(sites, g, codes, lambda, is_held);
                 offer(excess / (ramp[0].price + ramp[1].price), ramp);
             }
             continue;
@@ -40,15 +45,15 @@ pub(super) fn on_values(term: &Term, g: &[f64], lambda: f64, mut offer: impl FnM
         let (start, origin) = (break_even(near), near.position);
         let mut best: Option<(f64, Knot)> = None;
         for sign in [1.0, -1.0] {
-            for allowed in allowed_codes(basis, sign, g.len()) {
+            for allowed in allowed_sites(basis, sign, g.len()) {
                 let codes = codes.start.max(allowed.start)..codes.end.min(allowed.end);
                 if !codes.is_empty() {
-                    let (code, excess) = peak(data, g, codes, |g, price, value| {
+                    let (code, excess) = peak(sites, g, codes, |g, price, value| {
                         sign * (start + slope * (value - origin) - g) - lambda * price
                     });
-                    let violation = excess / data.prices[code];
+                    let violation = excess / sites.prices[code];
                     if best.is_none_or(|best| violation > best.0) {
-                        best = Some((violation, data.knot(code, sign)));
+                        best = Some((violation, sites.knot(code, sign)));
                     }
                 }
             }

@@ -1,54 +1,42 @@
-//! The cross moments of all pairs of pieces, from which any entry of the Hessian follows.
+//! The moments of all pieces and pairs of pieces, from which the gradient and the Hessian follow.
 
 use super::Powers;
-use super::rows::{Rows, powers};
 
-type Block<const W: usize> = [[f64; W]; W];
+pub(super) type Block<const W: usize> = [[f64; W]; W];
 
-/// Block (a, b) holds Σ h·u_a^i·u_b^j for i, j < W, over the rows in both pieces, where h is a
-/// row's curvature and u its distance from a piece's origin.
-#[derive(Debug, Default)]
-pub(super) struct Gram<const W: usize> {
-    blocks: Vec<Vec<Block<W>>>,
+/// With u a row's distance from a piece's origin, and powers below `W`.
+#[derive(Debug)]
+pub(super) struct Moments<const W: usize> {
+    /// By slot: Σ r·u^i for the residuals r.
+    pub gradient: Vec<Powers>,
+    /// Block (a, b) holds Σ h·u_a^i·u_b^j over the rows in both pieces.
+    pub blocks: Vec<Vec<Block<W>>>,
+    /// By row: h.
+    pub curvature: Vec<f64>,
     scratch: Vec<Block<W>>,
 }
 
-impl<const W: usize> Gram<W> {
+impl<const W: usize> Moments<W> {
     const ZERO: Block<W> = [[0.0; W]; W];
 
-    pub(super) fn add_slot(&mut self) {
+    pub(super) fn new(n_rows: usize) -> Self {
+        let (gradient, blocks, scratch) = Default::default();
+        Self { gradient, blocks, curvature: vec![0.0; n_rows], scratch }
+    }
+
+    pub(super) fn add_slot(&mut self) -> usize {
+        self.gradient.push([0.0; 4]);
         self.blocks.iter_mut().for_each(|row| row.push(Self::ZERO));
-        self.blocks.push(vec![Self::ZERO; self.blocks.len() + 1]);
+        self.blocks.push(vec![Self::ZERO; self.gradient.len()]);
+        self.gradient.len() - 1
     }
 
-    pub(super) fn diagonal(&self, slot: usize) -> &Block<W> {
-        &self.blocks[slot][slot]
-    }
-
-    /// Computes the blocks of one piece from its rows, given with their distances.
-    #[inline(always)]
-    pub(super) fn measure(
-        &mut self,
-        slot: usize,
-        members: impl Iterator<Item = (f64, u32)>,
-        rows: &Rows,
-        curvature: &[f64],
-    ) {
-        let blocks = &mut self.blocks[slot][..];
-        blocks.fill(Self::ZERO);
-        for (distance, row) in members {
-            let own = powers::<W>(curvature[row as usize], distance);
-            for (other_slot, other_distance) in rows.entries(row as usize) {
-                let (block, other) = (&mut blocks[other_slot], powers::<W>(1.0, other_distance));
-                *block = block_from(|i, j| block[i][j] + own[i] * other[j]);
-            }
-        }
-    }
-
-    /// Adds `sign` times the blocks of piece `part` to those of `whole`, a piece of the same term
+    /// Adds `sign` times the moments of piece `part` to those of `whole`, a piece of the same term
     /// whose origin is `shift` lower.
     #[inline(always)]
     pub(super) fn combine(&mut self, whole: usize, part: usize, shift: f64, sign: f64) {
+        let slopes = shifted(&self.gradient[part].map(|moment| [moment]), shift);
+        (0..W).for_each(|power| self.gradient[whole][power] += sign * slopes[power][0]);
         let [into, from] = self.blocks.get_disjoint_mut([whole, part]).expect("two pieces");
         let own = shifted(&transposed(&shifted(&from[part], shift)), shift);
         let diagonal = block_from(|i, j| into[whole][i][j] + sign * own[i][j]);
@@ -91,8 +79,16 @@ impl<const W: usize> Gram<W> {
     }
 }
 
+/// `factor` times 1, u, u², and so on.
 #[inline(always)]
-fn block_from<const W: usize>(entry: impl Fn(usize, usize) -> f64) -> Block<W> {
+pub(super) fn powers<const W: usize>(factor: f64, u: f64) -> [f64; W] {
+    let mut powers = [factor; W];
+    (1..W).for_each(|power| powers[power] = powers[power - 1] * u);
+    powers
+}
+
+#[inline(always)]
+pub(super) fn block_from<const W: usize>(entry: impl Fn(usize, usize) -> f64) -> Block<W> {
     let mut block = [[0.0; W]; W];
     for (i, row) in block.iter_mut().enumerate() {
         row.iter_mut().enumerate().for_each(|(j, value)| *value = entry(i, j));
@@ -107,10 +103,7 @@ fn transposed<const W: usize>(block: &Block<W>) -> Block<W> {
 
 /// Turns moments of u, along the first index, into moments of u + `shift`.
 #[inline(always)]
-pub(super) fn shifted<const W: usize, const N: usize>(
-    moments: &[[f64; N]; W],
-    shift: f64,
-) -> [[f64; N]; W] {
+fn shifted<const W: usize, const N: usize>(moments: &[[f64; N]; W], shift: f64) -> [[f64; N]; W] {
     let mut moments = *moments;
     for lowest in 1..W {
         for power in (lowest..W).rev() {

@@ -1,0 +1,371 @@
+//! Moments for tall data, where a new knot must not cost a visit to its rows.
+//!
+//! Predictions, the gradient and each term's own block of the Hessian are exact, and come from
+//! passes over the rows in order. The blocks between two terms are those of their functions
+//! averaged within coarse bins. That leaves the Hessian positive semidefinite and, unless two
+//! features agree within their bins, nearly right. It only steers the steps: the loss and the
+//! certificate do not depend on it.
+
+use std::ops::Range;
+
+use super::moments::Moments;
+use super::tables::{Bins, N_BINS, Table, Tables};
+use super::{Layout, Owner, Powers, Source, Span, middle};
+use crate::cgm::Feature;
+use crate::cgm::cells::Tally;
+use crate::cgm::data::Data;
+use crate::parallel;
+use crate::simd::{axpy, vectorized};
+
+/// With fewer rows per dense feature, visiting them is cheaper than going through the tables.
+const FEWEST_ROWS: usize = 20_000;
+/// The tables may take this many bytes, or else twice as many as the features.
+const TABLE_BYTES: usize = 64 << 20;
+
+pub(super) fn pays(features: &[Feature], n_rows: usize) -> bool {
+    let fits = |data: &Data| {
+        !data.basis().is_smooth() && (data.codes_per_cell > 1 || data.n_codes() <= 1 << 16)
+    };
+    let n_grouped = features.iter().filter(|feature| feature.data.codes_per_cell > 1).count();
+    n_rows >= FEWEST_ROWS
+        && 2 * n_grouped > features.len()
+        && features.iter().all(|feature| fits(&feature.data))
+}
+
+#[derive(Debug)]
+pub(super) struct Binned {
+    /// By feature, for those that are or were in the model.
+    seats: Vec<Option<Seat>>,
+    /// The features in the model.
+    seated: Vec<usize>,
+    tables: Tables,
+    most_terms: usize,
+    /// By slot.
+    shares: Vec<Share>,
+    /// For each term in the model.
+    functions: Vec<Function>,
+}
+
+#[derive(Debug)]
+struct Seat {
+    bins: Bins,
+    residuals: Vec<Tally>,
+    /// Empty if out of date.
+    curvature: Vec<Tally>,
+    /// One over the curvature in each bin.
+    bin_scales: [f64; N_BINS],
+    slots: Vec<usize>,
+}
+
+/// The means of 1 and u, taken as 0 outside a piece, in each bin that it reaches into.
+#[derive(Clone, Debug, Default)]
+struct Share {
+    first_bin: usize,
+    means: Vec<[f64; 2]>,
+}
+
+/// One term's function, laid out for looking up.
+#[derive(Debug)]
+struct Function {
+    data: std::sync::Arc<Data>,
+    /// The line in each cell. Its origin is NaN if a knot lies inside.
+    by_cell: Vec<Line>,
+    /// The lowest value and the line of each piece.
+    by_piece: Vec<(f64, Line)>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Line {
+    value: f64,
+    slope: f64,
+    origin: f64,
+}
+
+impl Binned {
+    pub(super) fn new(n_features: usize, n_rows: usize) -> Self {
+        let table = size_of::<Table>();
+        Self {
+            seats: (0..n_features).map(|_| None).collect(),
+            seated: Vec::new(),
+            tables: Tables::default(),
+            most_terms: (TABLE_BYTES / table).isqrt().max(2 * size_of::<f64>() * n_rows / table),
+            shares: Vec::new(),
+            functions: Vec::new(),
+        }
+    }
+
+    fn seat(&self, feature: usize) -> &Seat {
+        self.seats[feature].as_ref().expect("a term's feature has a seat")
+    }
+
+    fn seat_mut(&mut self, feature: usize) -> &mut Seat {
+        self.seats[feature].as_mut().expect("a term's feature has a seat")
+    }
+
+    fn complete_tables(&mut self, feature: usize, curvature: &[f64]) {
+        if self.tables.len() > self.most_terms.pow(2) {
+            self.tables.retain(|feature| self.seated.contains(&feature));
+        }
+        let bins = |index: usize| self.seats[index].as_ref().map(|seat| (index, &seat.bins));
+        if let Some(own) = bins(feature) {
+            self.tables.complete(
+                own,
+                self.seated.iter().filter_map(|&index| bins(index)),
+                curvature,
+            );
+        }
+    }
+
+    /// Measures a piece's gradient, its own block and its share of each bin.
+    fn measure_own(&mut self, term: Owner, span: &Span, into: &mut Moments<2>) {
+        self.shares.resize(into.gradient.len(), Share::default());
+        let mut share = std::mem::take(&mut self.shares[span.slot]);
+        let (seat, cells) = (self.seat(term.index), term.data.cells());
+        let bin = |code: usize| usize::from(seat.bins.of_cell[cells.containing(code)]);
+        share.first_bin = bin(span.codes.start);
+        share.means.clear();
+        share.means.resize(bin(span.codes.end - 1) + 1 - share.first_bin, [0.0; 2]);
+        let mut own = [0.0; 3];
+        for_each_part(term.data, span, &seat.curvature, &into.curvature, |cell, moments| {
+            let bin = usize::from(seat.bins.of_cell[cell]);
+            let means = &mut share.means[bin - share.first_bin];
+            (0..2).for_each(|power| means[power] += moments[power] * seat.bin_scales[bin]);
+            (0..3).for_each(|power| own[power] += moments[power]);
+        });
+        into.blocks[span.slot][span.slot] = [[own[0], own[1]], [own[1], own[2]]];
+        into.gradient[span.slot] = gradient(term.data, span, seat, term.residuals);
+        self.shares[span.slot] = share;
+    }
+
+    /// Measures a piece's blocks with all others, but not their mirror images.
+    fn measure_cross(&self, feature: usize, slot: usize, into: &mut Moments<2>) {
+        let (share, blocks) = (&self.shares[slot], &mut into.blocks[slot]);
+        let own = blocks[slot];
+        blocks.fill([[0.0; 2]; 2]);
+        blocks[slot] = own;
+        vectorized(
+            #[inline(always)]
+            || {
+                for &other in self.seated.iter().filter(|&&other| other != feature) {
+                    let mut by_bin = [[0.0; N_BINS]; 2];
+                    let rows = &self.tables.get(feature, other)[share.first_bin..];
+                    for (means, row) in share.means.iter().zip(rows) {
+                        (0..2).for_each(|power| axpy(means[power], row, &mut by_bin[power]));
+                    }
+                    for &other_slot in &self.seat(other).slots {
+                        let (other, mut block) = (&self.shares[other_slot], [[0.0; 2]; 2]);
+                        for (means, bin) in other.means.iter().zip(other.first_bin..N_BINS) {
+                            (0..2).for_each(|power| {
+                                axpy(by_bin[power][bin], means, &mut block[power])
+                            });
+                        }
+                        blocks[other_slot] = block;
+                    }
+                }
+            },
+        );
+    }
+
+    fn measure(&mut self, term: Owner, span: &Span, into: &mut Moments<2>) {
+        self.measure_own(term, span, into);
+        self.measure_cross(term.index, span.slot, into);
+        into.mirror(span.slot);
+    }
+}
+
+impl Seat {
+    fn new(data: &Data) -> Self {
+        let (residuals, curvature, slots) = Default::default();
+        Self {
+            bins: Bins::new(data.cells()),
+            residuals,
+            curvature,
+            bin_scales: [0.0; N_BINS],
+            slots,
+        }
+    }
+
+    fn set_curvature(&mut self, data: &Data, curvature: &[f64]) {
+        data.tally_curvature(curvature, &mut self.curvature);
+        let mut sums = [0.0; N_BINS];
+        for (tally, &bin) in self.curvature.iter().zip(&self.bins.of_cell) {
+            sums[usize::from(bin)] += tally.sum;
+        }
+        self.bin_scales = sums.map(|sum| if sum > 0.0 { 1.0 / sum } else { 0.0 });
+    }
+}
+
+impl Source<2> for Binned {
+    fn attach(&mut self, term: Owner, span: &Span, into: &mut Moments<2>) {
+        let seat = self.seats[term.index].get_or_insert_with(|| Seat::new(term.data));
+        seat.slots.push(span.slot);
+        if seat.slots.len() == 1 {
+            term.data.tally_residuals(term.residuals, &mut seat.residuals);
+            if seat.curvature.is_empty() {
+                seat.set_curvature(term.data, &into.curvature);
+            }
+            self.seated.push(term.index);
+            self.complete_tables(term.index, &into.curvature);
+        }
+        self.measure(term, span, into);
+    }
+
+    fn split(&mut self, term: Owner, whole: &mut Span, part: &Span, into: &mut Moments<2>) {
+        self.seat_mut(term.index).slots.push(part.slot);
+        whole.origin = middle(term.data, &whole.codes);
+        self.measure(term, part, into);
+        self.measure(term, whole, into);
+    }
+
+    fn join(&mut self, term: Owner, whole: &mut Span, part: &Span, into: &mut Moments<2>) {
+        self.seat_mut(term.index).slots.retain(|&slot| slot != part.slot);
+        self.measure(term, whole, into);
+    }
+
+    fn remove(&mut self, layout: &Layout) {
+        self.seated.retain(|&feature| feature != layout.index);
+        self.seats[layout.index].iter_mut().for_each(|seat| seat.slots.clear());
+    }
+
+    fn load(&mut self, layouts: &[&Layout], polynomials: &[Powers]) {
+        self.functions.clear();
+        self.functions.extend(layouts.iter().map(|layout| Function::new(layout, polynomials)));
+    }
+
+    fn predict(&self, start: usize, eta: &mut [f64]) {
+        self.functions.iter().for_each(|function| function.add_to(start, eta));
+    }
+
+    fn measure_gradient(&mut self, layouts: &[&Layout], residuals: &[f64], into: &mut Moments<2>) {
+        let gradients = parallel::map(seats_of(&mut self.seats, layouts), |(layout, seat)| {
+            layout.data.tally_residuals(residuals, &mut seat.residuals);
+            let measure = |span: &Span| (span.slot, gradient(&layout.data, span, seat, residuals));
+            layout.spans.iter().map(measure).collect::<Vec<_>>()
+        });
+        gradients.into_iter().flatten().for_each(|(slot, moments)| into.gradient[slot] = moments);
+    }
+
+    fn measure_hessian(&mut self, layouts: &[&Layout], residuals: &[f64], into: &mut Moments<2>) {
+        self.tables.retain(|_| false);
+        self.seats.iter_mut().flatten().for_each(|seat| seat.curvature.clear());
+        parallel::map(seats_of(&mut self.seats, layouts), |(layout, seat)| {
+            seat.set_curvature(&layout.data, &into.curvature);
+        });
+        for layout in layouts.iter().filter(|layout| !layout.spans.is_empty()) {
+            self.complete_tables(layout.index, &into.curvature);
+            layout
+                .spans
+                .iter()
+                .for_each(|span| self.measure_own(layout.owner(residuals), span, into));
+        }
+        for layout in layouts {
+            layout.spans.iter().for_each(|span| self.measure_cross(layout.index, span.slot, into));
+        }
+    }
+
+    fn tallies(&self, feature: usize) -> Option<&[Tally]> {
+        let seat = self.seats[feature].as_ref().filter(|seat| !seat.slots.is_empty());
+        seat.map(|seat| &seat.residuals[..])
+    }
+
+    fn estimates_up_to(&self) -> Option<usize> {
+        Some(self.most_terms)
+    }
+}
+
+fn seats_of<'a>(
+    seats: &'a mut [Option<Seat>],
+    layouts: &'a [&Layout],
+) -> impl Iterator<Item = (&'a Layout, &'a mut Seat)> {
+    seats.iter_mut().enumerate().filter_map(|(index, seat)| {
+        let seat = seat.as_mut()?;
+        Some((*layouts.iter().find(|layout| layout.index == index)?, seat))
+    })
+}
+
+fn gradient(data: &Data, span: &Span, seat: &Seat, residuals: &[f64]) -> Powers {
+    let mut sums = [0.0; 4];
+    for_each_part(data, span, &seat.residuals, residuals, |_, moments| {
+        (0..2).for_each(|power| sums[power] += moments[power]);
+    });
+    sums
+}
+
+/// Visits each cell of a piece with the moments of `values` there, about the piece's origin. They
+/// come from the cell's tally, or from its rows if the piece has only some of them.
+#[inline(always)]
+fn for_each_part(
+    data: &Data,
+    span: &Span,
+    tallies: &[Tally],
+    values: &[f64],
+    mut visit: impl FnMut(usize, [f64; 3]),
+) {
+    let cells = data.cells();
+    let Range { start, end } = span.codes;
+    for cell in cells.containing(start)..=cells.containing(end - 1) {
+        let (codes, tally) = (cells.codes(cell), tallies[cell]);
+        if start <= codes.start && codes.end <= end {
+            let shift = tally.origin - span.origin;
+            let first = tally.first + shift * tally.sum;
+            visit(cell, [tally.sum, first, tally.extra + shift * (tally.first + first)]);
+        } else {
+            let (x, mut moments) = (data.by_row(), [0.0; 3]);
+            for &row in data.ranking.rows(codes.start.max(start)..codes.end.min(end)) {
+                let powers = super::moments::powers::<3>(
+                    values[row as usize],
+                    x[row as usize] - span.origin,
+                );
+                (0..3).for_each(|power| moments[power] += powers[power]);
+            }
+            visit(cell, moments);
+        }
+    }
+}
+
+impl Function {
+    fn new(layout: &Layout, polynomials: &[Powers]) -> Self {
+        let (data, cells) = (&layout.data, layout.data.cells());
+        let (mut by_cell, mut by_piece) = (Vec::with_capacity(cells.len()), Vec::new());
+        for span in &layout.spans {
+            let [value, slope, ..] = polynomials[span.slot];
+            let line = Line { value, slope, origin: span.origin };
+            by_piece.push((data.value(span.codes.start), line));
+            let last = cells.containing(span.codes.end - 1);
+            by_cell.resize(last + 1, line);
+            if cells.codes(last).end > span.codes.end {
+                by_cell[last].origin = f64::NAN;
+            }
+        }
+        if data.codes_per_cell == 1 {
+            by_cell.iter_mut().zip(&cells.origins).for_each(|(line, &x)| line.value = line.at(x));
+        }
+        Self { data: data.clone(), by_cell, by_piece }
+    }
+
+    fn add_to(&self, start: usize, eta: &mut [f64]) {
+        if self.by_cell.is_empty() {
+            return;
+        }
+        let lines =
+            self.data.cells().of_row[start..].iter().map(|&cell| &self.by_cell[usize::from(cell)]);
+        if self.data.codes_per_cell == 1 {
+            return eta.iter_mut().zip(lines).for_each(|(eta, line)| *eta += line.value);
+        }
+        for ((eta, line), &x) in eta.iter_mut().zip(lines).zip(&self.data.by_row()[start..]) {
+            *eta += if line.origin.is_nan() { self.search(x) } else { line.at(x) };
+        }
+    }
+
+    #[cold]
+    fn search(&self, x: f64) -> f64 {
+        self.by_piece[self.by_piece.partition_point(|piece| piece.0 <= x) - 1].1.at(x)
+    }
+}
+
+impl Line {
+    #[inline(always)]
+    fn at(&self, x: f64) -> f64 {
+        self.value + self.slope * (x - self.origin)
+    }
+}

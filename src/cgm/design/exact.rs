@@ -1,0 +1,155 @@
+//! Moments measured on the rows themselves.
+//!
+//! A new knot costs one visit to the rows on its smaller side: the other side follows by
+//! subtraction. Rows at a feature's anchor, such as the zeros of a sparse one, are never visited.
+
+use super::moments::{Block, Moments, block_from, powers};
+use super::rows::Rows;
+use super::{Layout, Owner, Powers, Source, Span, middle};
+use crate::cgm::data::Data;
+use crate::simd::vectorized;
+
+/// A piece is measured afresh once subtraction has made its rounding errors this much larger.
+const LARGEST_ERROR_GROWTH: f64 = 1e3;
+
+#[derive(Debug)]
+pub(super) struct Exact {
+    rows: Rows,
+    polynomials: Vec<Powers>,
+    /// By slot.
+    wear: Vec<Wear>,
+}
+
+/// The total curvature and the largest distance behind the rounding errors in a piece's moments.
+#[derive(Clone, Copy, Debug, Default)]
+struct Wear {
+    weight: f64,
+    reach: f64,
+}
+
+impl Exact {
+    pub(super) fn new(n_rows: usize, n_features: usize) -> Self {
+        Self { rows: Rows::new(n_rows, n_features), polynomials: Vec::new(), wear: Vec::new() }
+    }
+
+    /// Moves a piece's rows out of the slot `from` into its own, and measures it. The mirror
+    /// images of its blocks are left to the caller.
+    fn measure<const W: usize>(
+        &mut self,
+        term: Owner,
+        span: &Span,
+        from: usize,
+        into: &mut Moments<W>,
+    ) {
+        let (blocks, curvature) = (&mut into.blocks[span.slot][..], &into.curvature[..]);
+        blocks.fill([[0.0; W]; W]);
+        let (x, mut gradient, mut diagonal) = (term.data.by_row(), [0.0; 4], [[0.0; W]; W]);
+        vectorized(
+            #[inline(always)]
+            || {
+                for &row in term.data.members(span.codes.clone()).into_iter().flatten() {
+                    let (row, distance) = (row as usize, x[row as usize] - span.origin);
+                    let own = powers::<W>(curvature[row], distance);
+                    let add = |block: &Block<W>, distance: f64| {
+                        let other = powers::<W>(1.0, distance);
+                        block_from(|i, j| block[i][j] + own[i] * other[j])
+                    };
+                    let visit = |slot: usize, distance| blocks[slot] = add(&blocks[slot], distance);
+                    self.rows.visit_and_relabel(row, visit, from, span.slot, distance);
+                    diagonal = add(&diagonal, distance);
+                    let slopes = powers::<W>(term.residuals[row], distance);
+                    (0..W).for_each(|power| gradient[power] += slopes[power]);
+                }
+            },
+        );
+        blocks[from] = [[0.0; W]; W];
+        (blocks[span.slot], into.gradient[span.slot]) = (diagonal, gradient);
+        let [low, high] = ends(term.data, span);
+        self.wear.resize(into.gradient.len(), Wear::default());
+        let reach = (high - span.origin).max(span.origin - low);
+        self.wear[span.slot] = Wear { weight: diagonal[0][0], reach };
+    }
+
+    /// Adds or subtracts a part's moments, unless too few digits would be left.
+    fn combine<const W: usize>(
+        &mut self,
+        term: Owner,
+        whole: &mut Span,
+        (part, sign): (&Span, f64),
+        into: &mut Moments<W>,
+    ) {
+        vectorized(
+            #[inline(always)]
+            || into.combine(whole.slot, part.slot, part.origin - whole.origin, sign),
+        );
+        let ([low, high], wear) = (ends(term.data, whole), self.wear[whole.slot]);
+        // On a single value only the constant moments are used.
+        let stretch = if high > low { wear.reach / (high - low) } else { 1.0 };
+        let error = wear.weight * stretch.max(1.0).powi(2 * (W as i32 - 1));
+        if error > LARGEST_ERROR_GROWTH * into.blocks[whole.slot][whole.slot][0][0] {
+            whole.origin = middle(term.data, &whole.codes);
+            self.measure(term, whole, whole.slot, into);
+        }
+        into.mirror(whole.slot);
+    }
+}
+
+impl<const W: usize> Source<W> for Exact {
+    fn attach(&mut self, term: Owner, span: &Span, into: &mut Moments<W>) {
+        for rows in term.data.members(span.codes.clone()) {
+            self.rows.push(rows, span.slot);
+        }
+        self.measure(term, span, span.slot, into);
+        into.mirror(span.slot);
+    }
+
+    fn split(&mut self, term: Owner, whole: &mut Span, part: &Span, into: &mut Moments<W>) {
+        self.measure(term, part, whole.slot, into);
+        self.combine(term, whole, (part, -1.0), into);
+        into.mirror(part.slot);
+    }
+
+    fn join(&mut self, term: Owner, whole: &mut Span, part: &Span, into: &mut Moments<W>) {
+        let x = term.data.by_row();
+        for &row in term.data.members(part.codes.clone()).into_iter().flatten() {
+            self.rows.relabel(row as usize, part.slot, whole.slot, x[row as usize] - whole.origin);
+        }
+        let (added, wear) = (self.wear[part.slot], &mut self.wear[whole.slot]);
+        wear.weight += added.weight;
+        wear.reach = wear.reach.max(added.reach + (part.origin - whole.origin).abs());
+        self.combine(term, whole, (part, 1.0), into);
+    }
+
+    fn remove(&mut self, layout: &Layout) {
+        for span in &layout.spans {
+            for &row in layout.data.members(span.codes.clone()).into_iter().flatten() {
+                self.rows.remove(row as usize, span.slot);
+            }
+        }
+    }
+
+    fn load(&mut self, _: &[&Layout], polynomials: &[Powers]) {
+        polynomials.clone_into(&mut self.polynomials);
+    }
+
+    fn predict(&self, start: usize, eta: &mut [f64]) {
+        self.rows.predict::<W>(&self.polynomials, start, eta);
+    }
+
+    fn measure_gradient(&mut self, _: &[&Layout], residuals: &[f64], into: &mut Moments<W>) {
+        into.gradient.fill([0.0; 4]);
+        self.rows.add_moments::<W>(residuals, &mut into.gradient);
+    }
+
+    fn measure_hessian(&mut self, layouts: &[&Layout], residuals: &[f64], into: &mut Moments<W>) {
+        for layout in layouts {
+            for span in &layout.spans {
+                self.measure(layout.owner(residuals), span, span.slot, into);
+            }
+        }
+    }
+}
+
+fn ends(data: &Data, span: &Span) -> [f64; 2] {
+    [data.value(span.codes.start), data.value(span.codes.end - 1)]
+}
