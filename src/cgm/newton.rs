@@ -19,7 +19,9 @@ const LOWEST_FLOOR: f64 = 1e-16;
 const MISS: f64 = 0.25;
 const MAX_MISSES: usize = 3;
 /// Failed steps in a row before giving up. Each shortens the next fourfold.
-const MAX_FAILURES: usize = 40;
+const MAX_FAILURES: usize = 30;
+/// The relative error of the budget in use, when knots nearly coincide.
+const BUDGET_NOISE: f64 = 1e-8;
 
 /// The model, its fit to the rows, and the state of the Hessian.
 #[derive(Debug)]
@@ -38,6 +40,8 @@ pub(super) struct Newton {
     floor: f64,
     hessian: Hessian,
     misses: usize,
+    /// How far rounding has left the loss above its lowest value since the last restart.
+    setback: f64,
     /// A change of η that no reader of the model would notice.
     dust: f64,
 }
@@ -74,6 +78,7 @@ impl Newton {
             floor: USUAL_FLOOR,
             hessian,
             misses: 0,
+            setback: 0.0,
             dust,
         };
         newton.rebuild_hessian();
@@ -99,19 +104,28 @@ impl Newton {
             let noise = self.fit.loss_noise();
             let error = (step.decrease + change.slope + change.bend).abs();
             self.misses += usize::from(error > MISS * change.bend + noise);
-            if change.decrease >= -noise {
+            // Damping cures only the errors of the Hessian, so it must not answer those of rounding.
+            let rise_allowed = match self.hessian {
+                Hessian::Fresh => {
+                    1e3 * noise + BUDGET_NOISE * step.multiplier.min(self.multiplier) * tau
+                }
+                _ => noise,
+            };
+            if change.decrease >= -rise_allowed {
                 self.accept_trial();
                 self.multiplier = step.multiplier;
                 self.radius *= 2.0;
                 self.floor = (0.25 * self.floor).max(LOWEST_FLOOR);
                 let is_stale = change.mismatch > STALE && change.decrease > noise;
                 self.hessian = if is_stale { Hessian::Stale } else { Hessian::Usable };
-                return change.decrease > noise;
+                let gain = change.decrease - self.setback;
+                self.setback = (-gain).max(0.0);
+                return gain > noise;
             }
             self.active.restore(&checkpoint, &self.fit.residuals);
             if self.hessian == Hessian::Fresh {
                 self.radius = 0.25 * self.radius.min(change.length).min(1e3 * self.longest_step());
-                self.floor *= 16.0;
+                self.floor = (16.0 * self.floor).clamp(USUAL_FLOOR, 1.0);
             }
             self.rebuild_hessian();
         }
@@ -135,6 +149,7 @@ impl Newton {
         self.evaluate_trial();
         self.accept_trial();
         self.distrust_hessian();
+        self.setback = 0.0;
     }
 
     /// Predicts without moving the intercept, and returns the loss without any penalty.
@@ -147,8 +162,9 @@ impl Newton {
         self.fit.loss
     }
 
-    /// Has the Hessian rebuilt before the next step, which also clears its rounding errors.
+    /// Has the Hessian rebuilt before the next step, without its rounding errors or its damping.
     pub(super) fn distrust_hessian(&mut self) {
+        (self.radius, self.floor) = (f64::INFINITY, self.floor.min(USUAL_FLOOR));
         self.hessian = Hessian::Stale;
     }
 

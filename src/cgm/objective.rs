@@ -25,7 +25,9 @@ pub(super) struct Fit {
     residual_sum: f64,
     residual_size: f64,
     curvature_sum: f64,
-    /// The rounding error of a prediction.
+    largest_eta: f64,
+    /// The rounding error of a typical prediction. Saturated rows, whose η can be anything, do not
+    /// count.
     eta_noise: f64,
 }
 
@@ -55,8 +57,8 @@ pub(super) struct Change {
 /// Sums and maxima over some rows.
 #[derive(Clone, Copy, Default)]
 struct Totals {
-    /// Of ℓ, r, |r| and h.
-    sums: [f64; 4],
+    /// Of ℓ, r, |r|, h and h·|η|.
+    sums: [f64; 5],
     /// Of the old r times the step, the new r times the step, the assumed h times the step
     /// squared, and the squared error of the predicted r over that h.
     step_sums: [f64; 4],
@@ -122,7 +124,9 @@ impl Objective<'_> {
                 #[inline(always)]
                 || {
                     let size = sum_pairs(new, new, |residual, _| residual.abs());
-                    let sums = [simd::sum(values), simd::sum(new), size, simd::sum(curvature)];
+                    let level = sum_pairs(curvature, eta, |h, eta| h * eta.abs());
+                    let sums =
+                        [simd::sum(values), simd::sum(new), size, simd::sum(curvature), level];
                     let largest = [simd::max_pairs(eta, eta, |eta, _| eta.abs()), 0.0];
                     let mut totals = Totals { sums, largest, ..Totals::default() };
                     if let Some((fit, assumed)) = from {
@@ -166,8 +170,10 @@ impl Fit {
             objective.measure(chunk * CHUNK, eta, residuals, from)
         });
         let totals = parts.into_iter().fold(Totals::default(), Totals::add);
-        [self.loss, self.residual_sum, self.residual_size, self.curvature_sum] = totals.sums;
-        self.eta_noise = 4.0 * f64::EPSILON * totals.largest[0];
+        [self.loss, self.residual_sum, self.residual_size, self.curvature_sum, _] = totals.sums;
+        self.largest_eta = totals.largest[0];
+        let mean_eta = totals.sums[4] / self.curvature_sum;
+        self.eta_noise = 4.0 * f64::EPSILON * self.largest_eta.min(4.0 * mean_eta);
         totals
     }
 
@@ -189,15 +195,18 @@ impl Fit {
         let Totals { step_sums: [slope, end_slope, bend, errors], largest, .. } =
             self.update(objective, update, from);
         let old_loss = from.map_or(self.loss, |(fit, _)| fit.loss);
-        // Where the losses are too close to subtract, the trapezoid rule is nearly exact.
-        let is_close = (old_loss - self.loss).abs() <= 64.0 * f64::EPSILON * old_loss;
-        let decrease = if is_close { -0.5 * (slope + end_slope) } else { old_loss - self.loss };
+        // By convexity the fall lies between the slopes at the two ends. Where it does not, the
+        // losses are too close to subtract, and the trapezoid rule is nearly exact.
+        let (fall, slopes) = (old_loss - self.loss, -end_slope..=-slope);
+        let is_clear = slopes.contains(&fall) && fall.abs() > 64.0 * f64::EPSILON * old_loss;
+        let is_clear = is_clear || fall.abs() > 1e-6 * old_loss;
+        let decrease = if is_clear { fall } else { -slope.midpoint(end_slope) };
         let decrease = if self.is_finite() { decrease } else { f64::NAN };
         Change { decrease, length: largest[1], mismatch: errors / bend, slope, bend: 0.5 * bend }
     }
 
     pub(super) fn is_finite(&self) -> bool {
-        (self.loss + self.residual_size + self.curvature_sum + self.eta_noise).is_finite()
+        (self.loss + self.residual_size + self.curvature_sum + self.largest_eta).is_finite()
     }
 
     /// Moves the intercept to its optimum, without which the gap is no bound, and returns the
@@ -212,7 +221,7 @@ impl Fit {
             }
             bracket[usize::from(self.residual_sum > 0.0)] = shift;
             // A step much longer than the predictions would wipe out their differences.
-            let reach = 1.0 + self.eta_noise / f64::EPSILON;
+            let reach = 1.0 + 4.0 * self.largest_eta;
             let mut step = (-self.residual_sum / self.curvature_sum).clamp(-reach, reach);
             let is_inside = bracket[0] < shift + step && shift + step < bracket[1];
             let middle = bracket[0].midpoint(bracket[1]);
@@ -231,6 +240,11 @@ impl Fit {
     /// How far a prediction typically is from where its row wants it.
     pub(super) fn typical_step(&self) -> f64 {
         self.residual_size / self.curvature_sum
+    }
+
+    /// The loss that such steps would save. Unlike the loss, one wild row cannot swamp it.
+    pub(super) fn typical_gain(&self) -> f64 {
+        (self.typical_step() * self.residual_size).min(self.loss)
     }
 
     pub(super) fn residual_size(&self) -> f64 {

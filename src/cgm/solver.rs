@@ -5,6 +5,7 @@ use super::newton::Newton;
 use super::survey::{Scene, Survey};
 use super::{Certificate, Feature, Problem, Settings, Solution};
 use crate::error::{check_non_negative, check_positive};
+use crate::loss::Link;
 use crate::{Error, Result, Status};
 
 /// Rounds in a row without progress after which rounding has won.
@@ -13,6 +14,11 @@ const PATIENCE: usize = 4;
 const ROUNDING: f64 = 1e-14;
 /// The share of the allowed gap that is not worth chasing.
 const NEGLIGIBLE: f64 = 0.25;
+/// The share of the loss saved by free powers that the tolerance may be relative to.
+const FREE_SHARE: f64 = 1e-3;
+/// The least share of the loss saved that the tolerance is relative to, where a perfect fit may
+/// need an infinite η.
+const SATURATED: f64 = 1e-6;
 /// Updates of the bounds' multipliers allowed for one budget.
 const MAX_MULTIPLIER_UPDATES: usize = 30;
 
@@ -216,12 +222,19 @@ impl Solver {
         let slopes = active.slopes();
 
         // Convexity bounds what the knots have saved even where one wild row swamps the loss.
-        let saved = |null: f64| (null * (1.0 - ROUNDING) - fit.loss).max(-slopes.along_weights);
-        let floor = ROUNDING * saved(self.constant_loss)
+        let saved =
+            |null: f64| (null * (1.0 - ROUNDING) - fit.loss).max(null.min(-slopes.along_weights));
+        let floor = ROUNDING * (saved(self.constant_loss) + 10.0 * fit.typical_gain())
             + fit.resolution()
             + active.spent() * fit.lambda_noise();
         let tolerance = self.settings.tolerance;
-        let relative_goal = tolerance * fit.loss.min(saved(self.null_loss));
+        // Free powers that separate the rows have no optimum, so they need some tolerance too.
+        let saved_freely = FREE_SHARE * (self.constant_loss - self.null_loss);
+        let relative_goal = tolerance * fit.loss.min(saved(self.null_loss).max(saved_freely));
+        let floor = match problem.loss.link() {
+            Link::Identity => floor,
+            _ => floor.max(tolerance * SATURATED * saved(self.constant_loss)),
+        };
         let floor = floor.min(tolerance * self.constant_loss).max(fit.underflow());
         let goal = absolute_goal.unwrap_or(relative_goal.max(floor));
 
@@ -231,9 +244,10 @@ impl Solver {
         let lambda = self.survey.scan(&scene, all);
 
         // The first-order bound needs the free powers at their optimum. The loss is always one.
-        let is_bound = slopes.free_gain <= 1e-6 * goal + fit.resolution();
-        // What is left of their gradient, times about how far they may have to go.
-        let free = 2.0 * ((slopes.free_gain - fit.resolution()).max(0.0) * fit.loss).sqrt();
+        let free_gain = (slopes.free_gain - fit.resolution()).max(0.0);
+        let is_bound = free_gain <= 1e-8 * fit.typical_gain();
+        // What is left of their gradient, times a generous guess at how far they have to go.
+        let free = 16.0 * free_gain.sqrt() * fit.typical_gain().sqrt();
         let linear = (slopes.along_weights + tau * lambda).max(f64::EPSILON * tau * lambda) + free;
         let gap = if is_bound { linear.min(fit.loss) } else { fit.loss };
         Bound { gap: gap.max(0.0), lambda, goal }

@@ -9,7 +9,9 @@ use crate::simd::dot;
 /// A direction that loses all but this share of its squared norm is orthogonalised again.
 const SECOND_PASS: f64 = 1e-5;
 /// With less than this share left, it does not change the predictions.
-const DEPENDENT: f64 = 1e-12;
+const DEPENDENT: f64 = 1e-14;
+/// The same for a free power, which stays fixed if it is dependent and drifts if that is missed.
+const DEPENDENT_POWER: f64 = 1e-12;
 /// Entries of a dependent direction below this share of the largest are rounding errors.
 const NOISE: f64 = 1e-9;
 
@@ -127,7 +129,7 @@ impl ActiveSet {
     /// Returns the coordinate's entry on the Hessian's diagonal.
     fn add_unless_dependent(&mut self, coordinate: usize) -> f64 {
         let norms = self.orthogonalize(coordinate);
-        if norms.after > norms.least {
+        if norms.after > norms.least * (DEPENDENT_POWER / DEPENDENT) {
             self.directions.push(&self.buffers.direction, 1.0 / norms.after.sqrt());
         }
         norms.before
