@@ -65,7 +65,8 @@ def interactions(options: Namespace) -> None:
     columns = ["Data", "Ours", "Features, knots", "Target", "Met", "EBM", "Speed-up (≥ 5×)"]
     table = Table(f"With interactions: {CAPTION}", columns)
     for name in options.workloads:
-        us, target = ours(options, name, "--interactions", "auto"), INTERACTION_TARGETS[name]
+        us = ours(options, name, "--interactions", "auto")
+        target = INTERACTION_TARGETS.get(name, DATASETS[name].best_peer)
         label = f"{name}, {DATASETS[name].metric}"
         cells = [label, cell(us), us.size, target, verdict(us.score <= target)]
         if options.peers:

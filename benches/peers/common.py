@@ -54,7 +54,7 @@ def verdict(met: bool) -> str:
 
 def speedup(theirs: float, ours: float, target: float) -> str:
     """How many times faster we are, in bold if that misses the target."""
-    ratio = f"{theirs / ours:.1f}×"
+    ratio = f"{theirs / ours:.3g}×"
     return ratio if theirs >= target * ours else f"**{ratio}**"
 
 

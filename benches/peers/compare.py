@@ -13,6 +13,7 @@ def main() -> None:
     use_one_thread()
     import accuracy
     import speed
+    from workloads import DATASETS, MATRICES
 
     comparisons = [
         (speed.paths, "als abalone spam tall-1e4 tall-1e5 wide", 5),
@@ -38,6 +39,10 @@ def main() -> None:
         add("--no-peers", dest="peers", action="store_false", help="run this crate alone")
         add("--scaling", choices=["range", "quantile"], default="range", help="of paths")
     options = parser.parse_args()
+    known = DATASETS if options.run.__module__ == accuracy.__name__ else MATRICES
+    for workload in options.workloads:
+        if workload.removesuffix(":tuned") not in known:
+            parser.error(f"{workload} is not one of {', '.join(known)}")
     options.run(options)
 
 

@@ -78,10 +78,11 @@ impl Sheet {
     /// A column whose kind is inferred. Anything doubtful is an error that says what to do.
     pub fn feature(&self, column: usize) -> Result<Values<'_>> {
         let name = &self.names()[column];
-        let values = if self.is_numeric(column) {
-            self.numbers_with_missing(column).map(Values::Numeric)
-        } else {
-            self.check_levels(column).map(|()| Values::Categorical(self.levels(column)))
+        let values = match self.numbers_with_missing(column) {
+            Err(_) if !self.is_numeric(column) => {
+                self.check_levels(column).map(|()| Values::Categorical(self.levels(column)))
+            }
+            numbers => numbers.map(Values::Numeric),
         };
         values.map_err(|error| {
             anyhow::anyhow!(
