@@ -47,6 +47,7 @@ mod scaling;
 mod solver;
 mod sort;
 mod survey;
+pub(crate) mod vector;
 
 pub use basis::{Basis, Shape, Tails};
 pub use column::Column;

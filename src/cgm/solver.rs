@@ -11,14 +11,14 @@ use crate::{Error, Result, Status};
 /// Rounds in a row without progress after which rounding has won.
 const PATIENCE: usize = 4;
 /// The share of the loss saved that counts as nothing, if the fit is perfect.
-const ROUNDING: f64 = 1e-14;
+pub(super) const ROUNDING: f64 = 1e-14;
 /// The share of the allowed gap that is not worth chasing.
-const NEGLIGIBLE: f64 = 0.25;
+pub(super) const NEGLIGIBLE: f64 = 0.25;
 /// The share of the loss saved by free powers that the tolerance may be relative to.
 const FREE_SHARE: f64 = 1e-3;
 /// The least share of the loss saved that the tolerance is relative to, where a perfect fit may
 /// need an infinite η.
-const SATURATED: f64 = 1e-6;
+pub(super) const SATURATED: f64 = 1e-6;
 /// Updates of the bounds' multipliers allowed for one budget.
 const MAX_MULTIPLIER_UPDATES: usize = 30;
 

@@ -26,6 +26,7 @@ mod design;
 mod estimator;
 mod fit;
 mod model;
+mod multiclass;
 mod pairs;
 mod path;
 mod profile;
@@ -37,6 +38,7 @@ pub use estimator::Gam;
 pub use model::{
     Axis, Contributions, Curve, Effect, Facet, Input, Level, Model, Pair, Row, Term, Unseen, Value,
 };
+pub use multiclass::{MulticlassModel, Multinomial};
 pub use path::{Entry, Path, geometric_grid};
 pub use report::{Dialect, Sql};
 

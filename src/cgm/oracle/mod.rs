@@ -12,7 +12,7 @@ use std::ops::Deref;
 use coarse::{Coarse, Focus};
 use pair::Sites;
 use peaks::Curve;
-use scan::Profile;
+pub(super) use scan::Profile;
 
 use super::Feature;
 use super::cells::Tally;

@@ -6,7 +6,7 @@ use crate::measure::MAX_DEGREE;
 
 /// g(t) = Σ r_i·(x_i − t)₊^k / k!, up to a polynomial that the constraints make irrelevant.
 #[derive(Debug, Default)]
-pub(super) struct Profile {
+pub(in crate::cgm) struct Profile {
     /// Entry l is g for degree l at each code. Entry 0 is the sum over the rows from that code
     /// on, and has one more value, which is 0.
     by_degree: [Vec<f64>; MAX_DEGREE + 1],
@@ -18,7 +18,7 @@ pub(super) struct Profile {
 impl Profile {
     /// The residuals must sum to zero: those at the anchor are never read.
     #[inline(always)]
-    pub(super) fn scan(&mut self, data: &Data, residuals: &[f64]) {
+    pub(in crate::cgm) fn scan(&mut self, data: &Data, residuals: &[f64]) {
         self.resize(data, data.n_codes());
         self.sum_tails(data, residuals);
         self.integrate(data, data.values(), &[], data.anchor);
@@ -70,7 +70,7 @@ impl Profile {
         }
     }
 
-    pub(super) fn g(&self) -> &[f64] {
+    pub(in crate::cgm) fn g(&self) -> &[f64] {
         &self.by_degree[self.degree][..self.n_codes]
     }
 

@@ -3,7 +3,7 @@
 mod scalar;
 mod tune;
 
-pub(super) use scalar::{Scalar, size};
+pub(super) use scalar::{Scalar, predict, size};
 use tune::{Fold, Tuned};
 
 use super::design::{Design, Recipe};

@@ -141,7 +141,7 @@ impl Fitter for Scalar {
 }
 
 /// Each row's η, without its offset.
-fn predict(solution: &Solution, reader: &mut Reader) -> Vec<f64> {
+pub(in crate::gam) fn predict(solution: &Solution, reader: &mut Reader) -> Vec<f64> {
     let mut eta = vec![solution.intercept; reader.rows.len()];
     solution.terms.iter().for_each(|term| reader.add(term.feature, &term.function, &mut eta));
     eta

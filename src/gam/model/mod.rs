@@ -5,7 +5,7 @@ mod pair;
 mod predict;
 mod row;
 #[cfg(feature = "serde")]
-mod saved;
+pub(super) mod saved;
 mod term;
 
 use std::collections::BTreeMap;

@@ -13,9 +13,9 @@ use crate::persist::{self, Saved};
 use crate::{Result, Tuning};
 
 /// A model as it is in a file. [`Model`] itself is not `Deserialize`, so none escapes the checks.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct File {
+pub(in crate::gam) struct File {
     training: Schema,
     intercept: f64,
     terms: Vec<Term>,
@@ -182,6 +182,6 @@ impl Pair {
     }
 }
 
-pub(super) fn require(holds: bool, otherwise: &'static str) -> Result<(), &'static str> {
+pub(in crate::gam) fn require(holds: bool, otherwise: &'static str) -> Result<(), &'static str> {
     if holds { Ok(()) } else { Err(otherwise) }
 }

@@ -1,0 +1,94 @@
+//! Additive models for any number of classes, whose knots all classes share.
+
+mod fitter;
+mod model;
+#[cfg(feature = "serde")]
+mod saved;
+
+pub use model::MulticlassModel;
+
+use super::design::Design;
+use super::settings::{Settings, in_column};
+use super::{Gam, fit};
+use crate::cgm::vector::Solver;
+use crate::progress::Monitor;
+use crate::table::Values;
+use crate::target::Observations;
+use crate::{AsTable, Error, Result, Table, Target};
+
+/// The loss of [`Gam::multiclass`]: minus the logarithm of the probability of a row's class.
+///
+/// It is no [`Loss`](crate::loss::Loss), since it takes one score per class.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Multinomial;
+
+impl Gam<Multinomial> {
+    /// An estimator for two or more classes, with the default settings but for the
+    /// [`adaptive`](Self::adaptive) refit, which is off.
+    ///
+    /// It fits one score per class, whose softmax gives the probabilities. A knot has one weight
+    /// per class and spends its price times their Euclidean norm, so a knot or a feature is used
+    /// by all classes or by none. With two classes the fit at τ is the logistic one at τ·√2.
+    ///
+    /// ```
+    /// use saturating_splines::{Target, gam::Gam};
+    ///
+    /// let celsius: Vec<f64> = (-50..150).map(f64::from).collect();
+    /// let phase = |&t: &f64| if t < 0.0 { "ice" } else if t < 100.0 { "water" } else { "steam" };
+    /// let model = Gam::multiclass().fit(&celsius, Target::labels(celsius.iter().map(phase)))?;
+    /// assert_eq!(model.classes(), ["ice", "steam", "water"]);
+    /// assert_eq!(model.predict_class(&[-20.0, 40.0, 500.0])?, ["ice", "water", "steam"]);
+    /// # Ok::<(), saturating_splines::Error>(())
+    /// ```
+    pub fn multiclass() -> Self {
+        Self { loss: Multinomial, settings: Settings { skip_refit: true, ..Settings::default() } }
+    }
+
+    /// Fits a model to all the rows, at the given budget or else at a tuned one.
+    ///
+    /// Each distinct label or number of the target is a class; [`Target`] gives their order.
+    ///
+    /// # Errors
+    /// An [`Error`] that names the setting, column or row at fault, or a class that is too rare
+    /// for the folds. [`Error::Unsupported`] for an offset, a degree above 1, tails that are not
+    /// flat, or a shape. Stopping early is no error: see [`MulticlassModel::certificate`].
+    pub fn fit<'t>(
+        &self,
+        x: &(impl AsTable + ?Sized),
+        y: impl Into<Target<'t>>,
+    ) -> Result<MulticlassModel> {
+        self.run(&x.as_table(), &y.into(), |design, fitter, monitor| {
+            Ok(MulticlassModel::from_outcome(design, fit::fit(fitter, design, monitor)?))
+        })
+    }
+
+    /// Checks the input, for `work` to use.
+    fn run<R>(
+        &self,
+        table: &Table,
+        target: &Target,
+        work: impl FnOnce(&Design, &Multinomial, &Monitor) -> Result<R>,
+    ) -> Result<R> {
+        let monitor = self.settings.watch.start();
+        refuse_offsets(table)?;
+        let design = Design::new(table, Observations::multiclass(table, target)?, &self.settings)?;
+        for (column, settings) in table.columns().iter().zip(&design.columns) {
+            if let Values::Numeric(_) = column.values {
+                Solver::check_basis(settings.basis)
+                    .map_err(|error| in_column(error, &column.label()))?;
+            }
+        }
+        work(&design, &self.loss, &monitor)
+    }
+}
+
+/// One number added to every class's score would change nothing, and so is surely a mistake.
+fn refuse_offsets(table: &Table) -> Result<()> {
+    let offsets = table.offsets();
+    if offsets.offset || offsets.exposure {
+        let what = "an offset or an exposure in a multiclass model".into();
+        return Err(Error::Unsupported { what });
+    }
+    Ok(())
+}
