@@ -9,7 +9,6 @@ use super::design::Design;
 use super::fit::{self, Scalar};
 use super::settings::{Budget, Overrides, Settings};
 use super::{Model, Path, Scaling, Shape, Tails};
-use crate::error::{check_non_negative, check_positive};
 use crate::loss::Loss;
 use crate::progress::Monitor;
 use crate::target::Observations;
@@ -119,8 +118,6 @@ impl Gam {
         max_tau: f64,
         epsilon: f64,
     ) -> Result<Path> {
-        check_non_negative("max_tau", max_tau)?;
-        check_positive("epsilon", epsilon)?;
         self.run(&x.as_table(), &y.into(), |design, fitter, monitor| {
             Path::certified(design, fitter, monitor, max_tau, epsilon)
         })

@@ -6,12 +6,12 @@ use std::sync::Arc;
 
 use super::Model;
 use super::design::{Design, Recipe};
-use super::fit::{self, Fitter, Scalar};
+use super::fit::{self, Fitter};
 use super::model::{Assembler, Schema};
 use super::profile::{Profile, spread_out};
 use super::sample::Features;
-use crate::cgm::{Certificate, Solution, Solver};
-use crate::error::{check_parameter, check_positive};
+use crate::cgm::{Certificate, Solution};
+use crate::error::{check_non_negative, check_parameter, check_positive};
 use crate::limits::{self, MAX_PATH_POINTS};
 use crate::progress::Monitor;
 use crate::target::Observations;
@@ -53,11 +53,13 @@ pub fn geometric_grid(low: f64, high: f64, count: usize) -> Result<Vec<f64>> {
 ///
 /// If the work was stopped, the path ends early and its last certificate says why.
 #[derive(Clone, Debug)]
-pub struct Path {
+pub struct Path<M = Model> {
     schema: Arc<Schema>,
     recipes: Vec<Recipe>,
     certificates: Vec<Certificate>,
-    solutions: Vec<Solution>,
+    /// At each point, the [outputs](Fitter::outputs).
+    solutions: Vec<Vec<Solution>>,
+    join: fn(&[String], Vec<Model>) -> M,
     rows: Observations,
     /// Of the columns that any point uses.
     profiles: BTreeMap<usize, Profile>,
@@ -75,7 +77,7 @@ pub struct Entry {
     pub tau: f64,
 }
 
-impl Path {
+impl<M> Path<M> {
     /// The number of points.
     #[expect(clippy::len_without_is_empty, reason = "a path is never empty")]
     pub fn len(&self) -> usize {
@@ -92,26 +94,27 @@ impl Path {
     ///
     /// # Panics
     /// If there is no such point.
-    pub fn model(&self, point: usize) -> Model {
+    pub fn model(&self, point: usize) -> M {
         let profile = &|column| Cow::Borrowed(&self.profiles[&column]);
         let assembler =
             Assembler { schema: &self.schema, recipes: &self.recipes, rows: &self.rows, profile };
-        assembler.model(&self.solutions[point], self.certificates[point])
+        let output = |solution| assembler.model(solution, self.certificates[point]);
+        (self.join)(&self.rows.classes, self.solutions[point].iter().map(output).collect())
     }
 
     /// The [`model`](Self::model) at each point.
-    pub fn models(&self) -> impl ExactSizeIterator<Item = Model> {
+    pub fn models(&self) -> impl ExactSizeIterator<Item = M> {
         (0..self.len()).map(|point| self.model(point))
     }
 
     /// The [`model`](Self::model) at the last point.
-    pub fn last(&self) -> Model {
+    pub fn last(&self) -> M {
         self.model(self.len() - 1)
     }
 
     /// The model with the largest budget that is at most `tau`, if there is one. On a
     /// [certified path](super::Gam::certified_path) it is within ε of the optimum at `tau`.
-    pub fn model_at(&self, tau: f64) -> Option<Model> {
+    pub fn model_at(&self, tau: f64) -> Option<M> {
         let within = self.certificates.iter().enumerate().filter(|(_, point)| point.tau <= tau);
         within.max_by(|a, b| a.1.tau.total_cmp(&b.1.tau)).map(|(point, _)| self.model(point))
     }
@@ -121,7 +124,7 @@ impl Path {
     pub fn entry_order(&self) -> Vec<Entry> {
         let (mut entries, mut seen) = (Vec::new(), vec![false; self.schema.inputs.len()]);
         for (point, solution) in self.solutions.iter().enumerate() {
-            let mut terms: Vec<_> = solution.terms.iter().collect();
+            let mut terms: Vec<_> = solution[0].terms.iter().collect();
             terms.sort_by(|a, b| b.budget.total_cmp(&a.budget));
             for column in terms.iter().flat_map(|term| self.recipes[term.feature].columns()) {
                 if !std::mem::replace(&mut seen[column], true) {
@@ -133,7 +136,11 @@ impl Path {
         entries
     }
 
-    pub(super) fn on_grid(design: &Design, fitter: &Scalar, monitor: &Monitor) -> Result<Self> {
+    pub(super) fn on_grid(
+        design: &Design,
+        fitter: &impl Fitter<Model = M>,
+        monitor: &Monitor,
+    ) -> Result<Self> {
         let mut walk = Walk::new(design, fitter, monitor)?;
         match design.settings.budget.given() {
             Some(taus) => walk.visit_all(taus)?,
@@ -142,20 +149,22 @@ impl Path {
         Ok(walk.finish())
     }
 
-    pub(super) fn certified(
+    pub(super) fn certified<F: Fitter<Model = M>>(
         design: &Design,
-        fitter: &Scalar,
+        fitter: &F,
         monitor: &Monitor,
         max_tau: f64,
         epsilon: f64,
     ) -> Result<Self> {
+        check_non_negative("max_tau", max_tau)?;
+        check_positive("epsilon", epsilon)?;
         let mut walk = Walk::new(design, fitter, monitor)?;
         let mut tau = 0.0;
         loop {
             limits::check("the length of the path", walk.certificates.len() + 1, MAX_PATH_POINTS)?;
             let step = walk.certificates.len();
             let watcher = &mut |_: &Certificate| monitor.report(Stage::Fitting, step, None, tau);
-            let certificate = walk.solver.solve_within(tau, 0.25 * epsilon, watcher)?;
+            let certificate = F::solve_within(&mut walk.solver, tau, 0.25 * epsilon, watcher)?;
             let certificate = walk.record(certificate)?;
             // A fixed solution's gap grows by λ for each unit of budget, and never past its loss.
             tau += (epsilon - certificate.gap) / certificate.lambda;
@@ -168,18 +177,18 @@ impl Path {
 }
 
 /// A path that is being fitted.
-struct Walk<'a> {
+struct Walk<'a, F: Fitter> {
     design: &'a Design<'a>,
-    fitter: &'a Scalar,
+    fitter: &'a F,
     monitor: &'a Monitor,
-    solver: Solver,
+    solver: F::Solver,
     recipes: Vec<Recipe>,
     certificates: Vec<Certificate>,
-    solutions: Vec<Solution>,
+    solutions: Vec<Vec<Solution>>,
 }
 
-impl<'a> Walk<'a> {
-    fn new(design: &'a Design, fitter: &'a Scalar, monitor: &'a Monitor) -> Result<Self> {
+impl<'a, F: Fitter> Walk<'a, F> {
+    fn new(design: &'a Design, fitter: &'a F, monitor: &'a Monitor) -> Result<Self> {
         let Features { recipes, features } = fit::all_features(fitter, design, monitor)?;
         let solver = fitter.solver(features, &design.observations, design.settings.solver)?;
         let (certificates, solutions) = (Vec::new(), Vec::new());
@@ -190,14 +199,14 @@ impl<'a> Walk<'a> {
         // A point that needs no round of the solver has not asked the monitor.
         certificate.status = self.monitor.stopped().unwrap_or(certificate.status);
         self.certificates.push(certificate);
-        self.solutions.push(self.solver.solution()?);
+        self.solutions.push(F::outputs(F::solution(&self.solver)?));
         Ok(certificate)
     }
 
     fn visit(&mut self, tau: f64, steps: Option<usize>) -> Result<Certificate> {
         let step = self.certificates.len();
         let watcher = &mut |_: &Certificate| self.monitor.report(Stage::Fitting, step, steps, tau);
-        let certificate = self.solver.solve_watched(tau, watcher)?;
+        let certificate = F::solve(&mut self.solver, tau, watcher)?;
         self.record(certificate)
     }
 
@@ -212,18 +221,20 @@ impl<'a> Walk<'a> {
 
     fn visit_until_overfitted(&mut self) -> Result<()> {
         let n_rows = self.design.observations.effective_len();
-        let first = FIRST_SHARE * self.solver.tau_scale();
+        let first = FIRST_SHARE * F::tau_scale(&self.solver);
         let (mut tau, mut least, mut best, mut size_at_best) = (0.0, f64::INFINITY, 0, 0);
         for point in 0..MAX_AUTOMATIC_POINTS {
             let Certificate { loss, status, .. } = self.visit(tau, None)?;
-            let size = fit::size(&self.solutions[point]);
+            // The outputs of a multiclass model sum to zero, so one of them is not free.
+            let outputs = &self.solutions[point];
+            let size = fit::size(&outputs[0]) * (outputs.len() - 1).max(1);
             let criterion = loss / (1.0 - size as f64 / n_rows).max(0.0).powi(2);
             if criterion < least {
                 (least, best, size_at_best) = (criterion, point, size);
             }
             let overfitted = point >= best + POINTS_PAST_BEST && size >= size_at_best + 10;
             let ended = matches!(status, Status::SlackBudget | Status::KnotLimit)
-                || loss <= PERFECT_FIT * self.solver.null_loss();
+                || loss <= PERFECT_FIT * F::null_loss(&self.solver);
             tau = first.max(tau * GRID_RATIO);
             if overfitted || ended || status.is_interrupted() || !tau.is_finite() {
                 break;
@@ -232,18 +243,25 @@ impl<'a> Walk<'a> {
         Ok(())
     }
 
-    fn finish(self) -> Path {
+    fn finish(self) -> Path<F::Model> {
         let Self { design, fitter, solver, recipes, certificates, solutions, .. } = self;
-        let schema =
-            Schema::new(design, fitter.loss.name(), fitter.loss.link(), solver.null_loss());
+        let schema = fitter.schema(design, F::null_loss(&solver));
         drop(solver);
         let rows = design.observations.subset(&spread_out(design.observations.len(), PROFILE_ROWS));
         let mut profiles = BTreeMap::new();
-        for term in solutions.iter().flat_map(|solution| &solution.terms) {
+        for term in solutions.iter().flat_map(|solution| &solution[0].terms) {
             for column in recipes[term.feature].columns() {
                 profiles.entry(column).or_insert_with(|| Profile::new(design, column, &rows));
             }
         }
-        Path { schema: Arc::new(schema), recipes, certificates, solutions, rows, profiles }
+        Path {
+            schema: Arc::new(schema),
+            recipes,
+            certificates,
+            solutions,
+            join: F::model,
+            rows,
+            profiles,
+        }
     }
 }

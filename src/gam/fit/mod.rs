@@ -7,6 +7,7 @@ pub(super) use scalar::{Scalar, predict, size};
 use tune::{Fold, Tuned};
 
 use super::design::{Design, Recipe};
+use super::model::{Model, Schema};
 use super::pairs;
 use super::sample::{Features, Reader};
 use super::settings::Budget;
@@ -28,6 +29,7 @@ pub(super) type Watcher<'a> = &'a mut dyn FnMut(&Certificate) -> Option<Status>;
 pub(super) trait Fitter: Sync {
     type Solver: Send;
     type Solution: Send + Sync;
+    type Model;
 
     fn solver(
         &self,
@@ -45,7 +47,24 @@ pub(super) trait Fitter: Sync {
     /// Moves to the budget `tau`, from wherever the solver is.
     fn solve(solver: &mut Self::Solver, tau: f64, watcher: Watcher) -> Result<Certificate>;
 
+    /// As [`solve`](Self::solve), down to an absolute `gap`.
+    fn solve_within(
+        solver: &mut Self::Solver,
+        tau: f64,
+        gap: f64,
+        watcher: Watcher,
+    ) -> Result<Certificate>;
+
     fn solution(solver: &Self::Solver) -> Result<Self::Solution>;
+
+    /// One additive function for each prediction of a row. All have the same terms and budgets.
+    fn outputs(solution: Self::Solution) -> Vec<cgm::Solution>;
+
+    /// What the model of each output was trained on.
+    fn schema(&self, design: &Design, null_loss: f64) -> Schema;
+
+    /// The whole model, from the model of each output.
+    fn model(classes: &[String], outputs: Vec<Model>) -> Self::Model;
 
     /// Each feature in use, with the budget that it spends.
     fn budgets(solution: &Self::Solution) -> Vec<(usize, f64)>;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::{Fitter, Watcher, rough};
 use crate::cgm::{self, Certificate, Feature, Function, Problem, Solution, Solver};
 use crate::gam::design::Design;
+use crate::gam::model::{Model, Schema};
 use crate::gam::sample::Reader;
 use crate::loss::Loss;
 use crate::progress::Monitor;
@@ -83,6 +84,7 @@ pub(in crate::gam) fn size(solution: &Solution) -> usize {
 impl Fitter for Scalar {
     type Solver = Solver;
     type Solution = Solution;
+    type Model = Model;
 
     fn solver(
         &self,
@@ -115,8 +117,29 @@ impl Fitter for Scalar {
         solver.solve_watched(tau, watcher)
     }
 
+    fn solve_within(
+        solver: &mut Solver,
+        tau: f64,
+        gap: f64,
+        watcher: Watcher,
+    ) -> Result<Certificate> {
+        solver.solve_within(tau, gap, watcher)
+    }
+
     fn solution(solver: &Solver) -> Result<Solution> {
         solver.solution()
+    }
+
+    fn outputs(solution: Solution) -> Vec<Solution> {
+        vec![solution]
+    }
+
+    fn schema(&self, design: &Design, null_loss: f64) -> Schema {
+        Schema::new(design, self.loss.name(), self.loss.link(), null_loss)
+    }
+
+    fn model(_: &[String], mut outputs: Vec<Model>) -> Model {
+        outputs.remove(0)
     }
 
     fn budgets(solution: &Solution) -> Vec<(usize, f64)> {

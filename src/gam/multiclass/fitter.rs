@@ -1,11 +1,14 @@
 //! The vector-valued solver, as tuning and paths see it.
 
-use super::Multinomial;
+use super::{MulticlassModel, Multinomial};
 use crate::Result;
 use crate::cgm::vector::{Solver, loss_of};
 use crate::cgm::{self, Certificate, Feature, Solution};
+use crate::gam::design::Design;
 use crate::gam::fit::{self, Fitter, Scalar, Watcher};
+use crate::gam::model::{Model, Schema};
 use crate::gam::sample::Reader;
+use crate::loss::Link;
 use crate::target::Observations;
 use crate::validation::Score;
 
@@ -13,6 +16,7 @@ impl Fitter for Multinomial {
     type Solver = Solver;
     /// One per class, all with the same terms, knots and budgets.
     type Solution = Vec<Solution>;
+    type Model = MulticlassModel;
 
     fn solver(
         &self,
@@ -36,8 +40,30 @@ impl Fitter for Multinomial {
         solver.solve(tau, None, watcher)
     }
 
+    fn solve_within(
+        solver: &mut Solver,
+        tau: f64,
+        gap: f64,
+        watcher: Watcher,
+    ) -> Result<Certificate> {
+        solver.solve(tau, Some(gap), watcher)
+    }
+
     fn solution(solver: &Solver) -> Result<Vec<Solution>> {
         solver.solutions()
+    }
+
+    fn outputs(solution: Vec<Solution>) -> Vec<Solution> {
+        solution
+    }
+
+    fn schema(&self, design: &Design, null_loss: f64) -> Schema {
+        let schema = Schema::new(design, "multinomial".into(), Link::Identity, null_loss);
+        Schema { classes: Vec::new(), ..schema }
+    }
+
+    fn model(classes: &[String], scores: Vec<Model>) -> MulticlassModel {
+        MulticlassModel { classes: classes.to_vec(), scores, tuning: None, adaptive: false }
     }
 
     fn budgets(solution: &Vec<Solution>) -> Vec<(usize, f64)> {

@@ -9,7 +9,7 @@ pub use model::MulticlassModel;
 
 use super::design::Design;
 use super::settings::{Settings, in_column};
-use super::{Gam, fit};
+use super::{Gam, Path, fit};
 use crate::cgm::vector::Solver;
 use crate::progress::Monitor;
 use crate::table::Values;
@@ -60,6 +60,37 @@ impl Gam<Multinomial> {
     ) -> Result<MulticlassModel> {
         self.run(&x.as_table(), &y.into(), |design, fitter, monitor| {
             Ok(MulticlassModel::from_outcome(design, fit::fit(fitter, design, monitor)?))
+        })
+    }
+
+    /// Fits each budget of the [`grid`](Self::grid) in turn, or of an automatic one, each from the
+    /// solution before.
+    ///
+    /// # Errors
+    /// As for `fit`.
+    pub fn path<'t>(
+        &self,
+        x: &(impl AsTable + ?Sized),
+        y: impl Into<Target<'t>>,
+    ) -> Result<Path<MulticlassModel>> {
+        self.run(&x.as_table(), &y.into(), Path::on_grid)
+    }
+
+    /// Fits a path whose summed loss is within `epsilon` of the optimum at *every* budget from 0
+    /// to `max_tau`. See [`Path::model_at`].
+    ///
+    /// # Errors
+    /// As for `fit`, and [`Error::TooLarge`] if `epsilon` is so small that the path needs over
+    /// [`MAX_PATH_POINTS`](crate::limits::MAX_PATH_POINTS).
+    pub fn certified_path<'t>(
+        &self,
+        x: &(impl AsTable + ?Sized),
+        y: impl Into<Target<'t>>,
+        max_tau: f64,
+        epsilon: f64,
+    ) -> Result<Path<MulticlassModel>> {
+        self.run(&x.as_table(), &y.into(), |design, fitter, monitor| {
+            Path::certified(design, fitter, monitor, max_tau, epsilon)
         })
     }
 

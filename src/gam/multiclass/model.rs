@@ -6,15 +6,15 @@ use std::sync::Arc;
 
 use nalgebra::DMatrix;
 
-use super::refuse_offsets;
+use super::{Multinomial, refuse_offsets};
 use crate::cgm::{Certificate, Solution};
 use crate::error::check_length;
 use crate::gam::design::Design;
-use crate::gam::fit::Outcome;
-use crate::gam::model::{Assembler, Schema};
+use crate::gam::fit::{Fitter, Outcome};
+use crate::gam::model::Assembler;
 use crate::gam::profile::Profile;
 use crate::gam::{Contributions, Input, Model, Row, Unseen};
-use crate::loss::{Link, math};
+use crate::loss::math;
 use crate::{AsTable, Result, Tuning, parallel, simd};
 
 /// A fitted model of two or more classes: one additive score per class, whose softmax gives the
@@ -30,8 +30,7 @@ pub struct MulticlassModel {
 impl MulticlassModel {
     pub(super) fn from_outcome(design: &Design, outcome: Outcome<Vec<Solution>>) -> Self {
         let Outcome { recipes, solution, certificate, null_loss, tuning, adaptive } = outcome;
-        let schema = Schema::new(design, "multinomial".into(), Link::Identity, null_loss);
-        let schema = &Arc::new(Schema { classes: Vec::new(), ..schema });
+        let schema = &Arc::new(Multinomial.schema(design, null_loss));
         let rows = &design.observations;
         let used: BTreeSet<usize> =
             solution[0].terms.iter().map(|term| recipes[term.feature].column).collect();
