@@ -3,9 +3,9 @@
     python benches/peers/lasso.py DATA_FOLDER
 
 Every answer is checked here, whatever its solver claims. Its gap is its objective less the best
-dual bound known for that λ, so no peer is charged for a loose certificate of its own. Each peer
-gets the loosest tolerance, in steps of √10, at which every point is within the gap asked for.
-Ours runs with that gap as its tolerance, which is stricter, and standardises the data itself.
+dual bound known for that λ, so none is charged for a loose certificate of its own. Each solver,
+ours included, gets the loosest tolerance, in steps of √10, at which every point is within the gap.
+The peers get standardised data and skip their input checks where they can; ours does both itself.
 """
 
 import common
@@ -13,13 +13,14 @@ import common
 common.use_one_thread()
 
 import argparse
-import math
 import multiprocessing
 import signal
 import sys
 import warnings
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,8 +32,11 @@ from workloads import Array
 
 LIBRARIES = ("scikit-learn", "celer", "skglm")
 TARGET = 2
+DEFAULT_TOLERANCE = 1e-6
 # A peer's run is ended once it has taken this many times the fastest peer's, or this many seconds.
 PATIENCE, MOST_SECONDS = 1.5, 15.0
+# A run shorter than this is repeated, and its fastest time is kept.
+SHORT = 0.5
 
 # A forked worker inherits the problem and the compiled solver through this.
 job: tuple[Solver, Problem]
@@ -47,12 +51,16 @@ class Run(NamedTuple):
         return f"> {time}" if self.gap is None else f"{time} ({self.gap:.0e})"
 
 
+def repeats_for(seconds: float) -> int:
+    return min(int(SHORT / seconds), 20)
+
+
 def timed_job(tol: float, limit: float) -> tuple[Array, float]:
     solver, problem = job
     signal.setitimer(signal.ITIMER_PROF, limit + 0.1)
     path, fastest = common.cpu_seconds(lambda: solver(problem, tol))
     signal.setitimer(signal.ITIMER_PROF, 0)
-    for _ in range(2 if fastest < 0.5 else 0):
+    for _ in range(repeats_for(fastest)):
         fastest = min(fastest, common.cpu_seconds(lambda: solver(problem, tol))[1])
     return path, fastest
 
@@ -78,10 +86,10 @@ class Contest:
         flags += ["--repeats", repeats, *["--logistic"] * self.problem.logistic]
         return self.run_program(common.example("lasso_driver"), self.folder, *flags)
 
-    def ours(self, gap: float) -> Run:
-        path, seconds = self.run_ours(gap, repeats=3)
-        if not self.gap(path) <= gap:
-            raise SystemExit(f"our path has a gap of {self.gap(path)}, so its time means nothing")
+    def ours(self, tolerance: float) -> Run:
+        path, seconds = self.run_ours(tolerance, repeats=1)
+        if seconds < SHORT:
+            seconds = self.run_ours(tolerance, repeats_for(seconds))[1]
         return Run(seconds, self.gap(path))
 
     def glmnet(self) -> Run:
@@ -98,36 +106,32 @@ class Contest:
                 return Run(limit, None)
         return Run(seconds, self.gap(path))
 
-    def peer(self, library: str, solver: Solver, gap: float, limit: float) -> Run:
-        """Tightens the tolerance until the gap is met, then loosens it while it still is."""
-        global job
-        job = solver, self.problem
-        solver(self.problem.corner(), 1e-4)
-        runs: dict[int, Run] = {}
-        level = 6
-        while level not in runs:
-            run = runs[level] = self.attempt(10 ** (-level / 2), limit)
-            print(f"{library}, tol {10 ** (-level / 2):.0e}: {run}", file=sys.stderr)
-            if run.gap is None and any(other < level for other in runs) and level - 1 in runs:
-                break
-            if run.gap is None or run.gap <= gap:
-                level = max(level - 1, 0)
-            elif level < 24:
-                # The gap falls at best as the square of the tolerance.
-                level += 1 if level + 1 in runs else max(1, int(math.log10(run.gap / gap)))
-        met = [run for run in runs.values() if run.gap is not None and run.gap <= gap]
-        if not met and runs[max(runs)].gap is not None:
-            raise SystemExit(f"{library} did not reach the gap at any tolerance")
-        return min(met, key=lambda run: run.seconds, default=Run(limit, None))
-
     def peers(self, gap: float) -> dict[str, Run]:
+        global job
         best: dict[str, Run] = {}
         for library, solver in solvers_for(self.problem):
-            limit = min([MOST_SECONDS, *(PATIENCE * run.seconds for run in best.values())])
-            run = self.peer(library, solver, gap, limit)
+            job = solver, self.problem
+            solver(self.problem.corner(), 1e-4)
+            limit = min([MOST_SECONDS, *(max(PATIENCE * r.seconds, SHORT) for r in best.values())])
+            run = loosest(library, partial(self.attempt, limit=limit), gap)
             if library not in best or run.seconds < best[library].seconds:
                 best[library] = run
         return best
+
+
+def loosest(name: str, attempt: Callable[[float], Run], gap: float) -> Run:
+    """The fastest run that meets the gap, or else one that ran out of time."""
+    runs: dict[int, Run] = {}
+    level = 8
+    while level not in runs:
+        run = runs[level] = attempt(10 ** (-level / 2))
+        print(f"{name}, tolerance {10 ** (-level / 2):.0e}: {run}", file=sys.stderr)
+        is_too_loose = run.gap is not None and not run.gap <= gap
+        level = min(level + 1, 24) if is_too_loose else max(level - 1, 2)
+    met = [run for run in runs.values() if run.gap is not None and run.gap <= gap]
+    if not met and runs[max(runs)].gap is not None:
+        raise SystemExit(f"{name} did not reach the gap at any tolerance")
+    return min(met, key=lambda run: run.seconds, default=runs[max(runs)])
 
 
 def main() -> None:
@@ -139,14 +143,15 @@ def main() -> None:
     warnings.simplefilter("ignore")
 
     caption = (
-        f"Seconds on one thread for {POINTS} values of λ, and in brackets the worst gap as a share "
-        f"of the constant model's objective. All must reach {options.gap:.0e} but glmnet, which "
-        f"runs at its defaults. The target is {TARGET}× the fastest of the other three."
+        f"CPU seconds on one thread for {POINTS} values of λ, and in brackets the worst gap as a "
+        f"share of the constant model's objective. The first four must reach {options.gap:.0e}; "
+        f"the target is {TARGET}× the fastest peer. The last two run at their default tolerances."
     )
-    table = common.Table(caption, ["Workload", "Ours", *LIBRARIES, "Speed-up", "glmnet"])
+    columns = ["Workload", "Ours", *LIBRARIES, "Speed-up", "Ours, default", "glmnet, default"]
+    table = common.Table(caption, columns)
     for name in options.workloads:
         contest = Contest(name, options.data)
-        ours, peers = contest.ours(options.gap), contest.peers(options.gap)
+        ours, peers = loosest("ours", contest.ours, options.gap), contest.peers(options.gap)
         rival = min(peers.values(), key=lambda run: run.seconds)
         ratio = common.speedup(rival.seconds, ours.seconds, TARGET)
         table.row(
@@ -154,6 +159,7 @@ def main() -> None:
             ours,
             *(peers.get(library, "") for library in LIBRARIES),
             ratio if rival.gap is not None else f"> {ratio}",
+            contest.ours(DEFAULT_TOLERANCE),
             contest.glmnet() if contest.problem.group_size == 1 else "",
         )
 

@@ -49,11 +49,12 @@ fn main() -> Result<()> {
         seconds = seconds.min(start.elapsed().as_secs_f64());
     }
     let path = path.context("--repeats must be positive")?;
-    ensure!(path.certificates().all(|c| c.status.is_converged()), "a fit did not converge");
+    ensure!(path.certificates().iter().all(|c| c.status.is_converged()), "a fit did not converge");
     let numbers = path.models().flat_map(|model| [vec![model.intercept()], model.coefficients()]);
     let bytes: Vec<u8> = numbers.flatten().flat_map(f64::to_le_bytes).collect();
     fs::write(folder.join("coefficients"), bytes)?;
-    let iterations: usize = path.certificates().map(|certificate| certificate.iterations).sum();
+    let iterations: usize =
+        path.certificates().iter().map(|certificate| certificate.iterations).sum();
     println!("{}", serde_json::json!({ "seconds": seconds, "iterations": iterations }));
     Ok(())
 }

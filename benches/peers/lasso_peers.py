@@ -77,12 +77,16 @@ def skglm_path(problem: Problem, tol: float) -> Array:
 
 
 def solvers_for(problem: Problem) -> list[tuple[str, Solver]]:
-    """Each library's ways to solve the problem. scikit-learn has no group lasso."""
+    """Each library's ways to solve the problem, the likely fastest first. scikit-learn has no group
+    lasso."""
     if problem.logistic:
         return [
             ("skglm", skglm_path),
             *(("celer", partial(celer_logistic, newton)) for newton in (True, False)),
             *(("scikit-learn", partial(sklearn_logistic, name)) for name in ("liblinear", "saga")),
         ]
-    others: list[tuple[str, Solver]] = [("skglm", skglm_path), ("celer", celer_squared)]
-    return others if problem.group_size > 1 else [("scikit-learn", sklearn_lasso), *others]
+    found: list[tuple[str, Solver]] = [("celer", celer_squared), ("skglm", skglm_path)]
+    if problem.group_size == 1:
+        is_tall = len(problem.y) > problem.x.shape[1]
+        found.insert(0 if is_tall else 2, ("scikit-learn", sklearn_lasso))
+    return found

@@ -52,7 +52,9 @@ class Problem:
     def corner(self) -> "Problem":
         """A small part of the problem, on which a peer can compile its code."""
         x = np.asfortranarray(self.x[:: len(self.y) // 100, : 4 * self.group_size])
-        return replace(self, x=x, y=self.y[:: len(self.y) // 100].copy(), lambdas=self.lambdas[::40])
+        return replace(
+            self, x=x, y=self.y[:: len(self.y) // 100].copy(), lambdas=self.lambdas[::40]
+        )
 
     def write(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)

@@ -76,7 +76,7 @@ fn paths_on_tall_and_wide_data_have_true_gaps() {
                     ..Case::new(family, sample(family, n, p, 3), penalty.clone())
                 };
                 let path = case.estimator().path(&case.table(), &case.y).unwrap();
-                let unconverged = path.certificates().find(|c| !c.status.is_converged());
+                let unconverged = path.certificates().iter().find(|c| !c.status.is_converged());
                 assert_eq!(unconverged, None, "{penalty} {family:?} {n}");
                 for model in path.models().step_by(9) {
                     let (gap, certificate) = (plain_gap(&case, &model), model.certificate());
@@ -97,8 +97,10 @@ fn a_lasso_path_takes_a_few_steps_a_point_however_correlated_the_columns() {
         x.set_column(j, &(x.column(j - 1) + x.column(j) * 0.02));
     }
     let path = Linear::new(Squared).tolerance(1e-9).path(&x, &y).unwrap();
-    assert!(path.certificates().all(|certificate| certificate.status.is_converged()));
-    assert!(path.certificates().map(|certificate| certificate.iterations).sum::<usize>() < 400);
+    assert!(path.certificates().iter().all(|certificate| certificate.status.is_converged()));
+    assert!(
+        path.certificates().iter().map(|certificate| certificate.iterations).sum::<usize>() < 400
+    );
 }
 
 /// A user's loss, with no conjugate and no name.

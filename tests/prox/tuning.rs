@@ -63,7 +63,8 @@ fn cancelled_work_returns_the_best_so_far() {
     let model = linear.fit(&x, &y).unwrap();
     assert_eq!(model.certificate().status, Status::Cancelled);
     assert!(!model.selected().is_empty() && model.tuning().unwrap().points().len() <= 15);
-    let statuses: Vec<_> = linear.path(&x, &y).unwrap().certificates().map(|c| c.status).collect();
+    let statuses: Vec<_> =
+        linear.path(&x, &y).unwrap().certificates().iter().map(|c| c.status).collect();
     assert_eq!(statuses, [vec![Status::Converged; 15], vec![Status::Cancelled]].concat());
 }
 

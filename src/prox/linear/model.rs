@@ -125,6 +125,11 @@ impl Model {
         self.tuning.as_ref()
     }
 
+    /// How η relates to the predicted mean.
+    pub fn link(&self) -> Link {
+        self.schema.link
+    }
+
     /// The negative and the positive class, or nothing if the target is not a class.
     pub fn classes(&self) -> &[String] {
         &self.schema.classes

@@ -10,12 +10,18 @@ use super::{Certificate, Model};
 pub struct Path {
     pub(super) schema: Schema,
     pub(super) fits: Vec<Fit>,
+    certificates: Vec<Certificate>,
     lambda_max: f64,
 }
 
 impl Path {
     pub(super) fn new(schema: Schema, fits: Vec<Fit>, lambda_max: f64) -> Self {
-        Self { schema, fits, lambda_max }
+        Self {
+            certificates: fits.iter().map(|fit| fit.certificate).collect(),
+            schema,
+            fits,
+            lambda_max,
+        }
     }
 
     /// See [`Linear::lambda_max`](super::Linear::lambda_max).
@@ -23,22 +29,32 @@ impl Path {
         self.lambda_max
     }
 
-    /// Each point's λ, loss, gap and status.
-    pub fn certificates(&self) -> impl ExactSizeIterator<Item = &Certificate> {
-        self.fits.iter().map(|fit| &fit.certificate)
+    /// The number of points.
+    #[expect(clippy::len_without_is_empty, reason = "a path is never empty")]
+    pub fn len(&self) -> usize {
+        self.fits.len()
     }
 
-    /// The model at one point, or `None` past the last.
-    pub fn model(&self, index: usize) -> Option<Model> {
-        self.fits.get(index).map(|fit| self.with_schema(fit))
+    /// Each point's λ, loss, gap and status.
+    pub fn certificates(&self) -> &[Certificate] {
+        &self.certificates
+    }
+
+    /// The model at one point.
+    ///
+    /// # Panics
+    /// If `point` is not below [`len`](Self::len).
+    pub fn model(&self, point: usize) -> Model {
+        Model::new(self.schema.clone(), self.fits[point].clone(), None)
     }
 
     /// The model at each point.
-    pub fn models(&self) -> impl ExactSizeIterator<Item = Model> + DoubleEndedIterator {
-        self.fits.iter().map(|fit| self.with_schema(fit))
+    pub fn models(&self) -> impl ExactSizeIterator<Item = Model> {
+        (0..self.len()).map(|point| self.model(point))
     }
 
-    fn with_schema(&self, fit: &Fit) -> Model {
-        Model::new(self.schema.clone(), fit.clone(), None)
+    /// The model at the smallest λ.
+    pub fn last(&self) -> Model {
+        self.model(self.len() - 1)
     }
 }

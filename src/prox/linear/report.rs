@@ -1,8 +1,10 @@
-//! A model's summary, and the picture of a path.
+//! A model's summary, and the pictures of tuning and of a path.
 
 use std::fmt;
 
 use super::{Certificate, Model};
+#[cfg(feature = "plot")]
+use crate::plot::{Chart, Figure, Series};
 use crate::text::{count, name, number, write_columns};
 
 impl fmt::Display for Model {
@@ -33,10 +35,22 @@ impl fmt::Display for Model {
 }
 
 #[cfg(feature = "plot")]
+impl Model {
+    /// The tuning curve with error bars and model sizes, unless λ was given.
+    pub fn plot_tuning(&self) -> Option<Figure> {
+        self.tuning().map(|tuning| tuning.chart("λ").into())
+    }
+}
+
+#[cfg(feature = "plot")]
 impl super::Path {
+    /// The [`chart`](Self::chart) as a figure of its own.
+    pub fn plot(&self) -> Figure {
+        self.chart().into()
+    }
+
     /// Each coefficient against λ, in its feature's own units. The first to enter are named.
-    pub fn chart(&self) -> crate::plot::Chart {
-        use crate::plot::{Chart, Series};
+    pub fn chart(&self) -> Chart {
         const NAMED: usize = 8;
 
         let names: Vec<String> = self.schema.feature_names().collect();
