@@ -91,8 +91,8 @@ fn run(seeds: std::ops::Range<u64>) {
                 unconverged += 1;
             }
             if let Some(minimum) = case.minimum(certificate.lambda) {
-                let bound = objective - certificate.gap;
-                assert!(bound <= minimum + 2e-6 * (1.0 + minimum), "{context}, Clarabel {minimum}");
+                let bound = certificate.objective - certificate.gap;
+                assert!(bound <= minimum + 1e-9 * (1.0 + minimum), "{context}, Clarabel {minimum}");
                 compared += 1;
             }
         }

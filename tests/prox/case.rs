@@ -1,6 +1,6 @@
 //! One problem for the estimator, with its objective and its minimum worked out independently.
 
-use saturating_splines::nalgebra::DMatrix;
+use saturating_splines::nalgebra::{DMatrix, DVector};
 use saturating_splines::prox::{
     ElasticNet, GroupLasso, LatentGroupLasso, Linear, Model, Operator, Penalty,
 };
@@ -70,6 +70,8 @@ impl Case {
         (mean, if self.standardize && deviation > 0.0 { deviation } else { 1.0 })
     }
 
+    /// The objective at Clarabel's solution. Unlike the value that it reports, this is never
+    /// below the true minimum.
     pub(crate) fn minimum(&self, lambda: f64) -> Option<f64> {
         let units: Vec<_> = (0..self.x.ncols()).map(|j| self.units(j)).collect();
         let x = self.x.map_with_location(|_, j, x| (x - units[j].0) / units[j].1);
@@ -80,15 +82,27 @@ impl Case {
         if lambda > 0.0 {
             program.pay_penalty(lambda, &self.penalty, &self.factors, &w);
         }
-        program.minimum()
+        let (_, solution) = program.solve()?;
+        let w = &solution[1..=x.ncols()];
+        let eta = (&x * DVector::from_column_slice(w)).add_scalar(solution[0])
+            + DVector::from_column_slice(&self.offset);
+        Some(self.objective_at(lambda, eta.as_slice(), w))
     }
 
     /// The objective, recomputed from a model's predictions and coefficients.
     pub(crate) fn objective(&self, model: &Model) -> f64 {
-        let (eta, loss) = (model.predict_link(&self.table()).unwrap(), self.family.loss());
         let scaled = |(j, coefficient): (usize, f64)| coefficient * self.units(j).1;
         let w: Vec<f64> = model.coefficients().into_iter().enumerate().map(scaled).collect();
-        let penalty = operator(model.certificate().lambda, &self.penalty, &self.factors).value(&w);
-        self.mean(eta.iter().zip(&self.y).map(|(&eta, &y)| loss.value(eta, y))) + penalty
+        self.objective_at(
+            model.certificate().lambda,
+            &model.predict_link(&self.table()).unwrap(),
+            &w,
+        )
+    }
+
+    fn objective_at(&self, lambda: f64, eta: &[f64], w: &[f64]) -> f64 {
+        let loss = self.family.loss();
+        let losses = eta.iter().zip(&self.y).map(|(&eta, &y)| loss.value(eta, y));
+        self.mean(losses) + operator(lambda, &self.penalty, &self.factors).value(w)
     }
 }

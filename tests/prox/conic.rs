@@ -177,6 +177,11 @@ impl Program {
 
     /// The least cost, if Clarabel is sure of it.
     pub(crate) fn minimum(&self) -> Option<f64> {
+        self.solve().map(|(cost, _)| cost)
+    }
+
+    /// The least cost, and the variables in the order of their making.
+    pub(crate) fn solve(&self) -> Option<(f64, Vec<f64>)> {
         let dense = |affine: &Affine, sign: f64| {
             let mut row = vec![0.0; self.n_variables];
             affine.terms.iter().for_each(|&(j, a)| row[j] += sign * a);
@@ -192,6 +197,6 @@ impl Program {
             DefaultSolver::new(&p, &q, &CscMatrix::from(&a), &b, &self.cones, settings).unwrap();
         solver.solve();
         (solver.solution.status == SolverStatus::Solved)
-            .then_some(solver.solution.obj_val + self.cost.constant)
+            .then_some((solver.solution.obj_val + self.cost.constant, solver.solution.x))
     }
 }

@@ -6,6 +6,9 @@ use crate::prox::operator::{load, max_norm, norm, shrinkage, soft_threshold};
 use crate::prox::smooth::quadratic_scaling_gap;
 use crate::prox::{Dual, GroupLasso, Operator};
 
+/// Rounds for a dual norm. Only groups that overlap need more than a few.
+const MAX_NORM_ROUNDS: usize = 500;
+
 /// λ (`l1`·‖w‖₁ + `ridge`·‖w‖²/2 + `group`·‖w‖₂) on the variables in `span`. At most one of
 /// `ridge` and `group` is positive.
 #[derive(Clone, Debug, Default)]
@@ -105,28 +108,27 @@ impl Regularizer<'_> {
         Dual { scale: 1.0 / (1.0 + worst), conjugate }
     }
 
-    /// The dual norm of `slope`: the least λ at which zero is optimal. Ridge terms are ignored.
+    /// The least λ at which zero is optimal under `slope`, from above. Ridge terms are ignored.
     pub(super) fn dual_norm(&self, slope: &[f64]) -> f64 {
         let blocks: Vec<Block> =
             self.blocks.iter().map(|block| Block { ridge: 0.0, ..block.clone() }).collect();
         let unit = Regularizer { lambda: 1.0, blocks: &blocks, ..*self };
-        let (mut lambda, mut point, mut memory) = (0.0, slope.to_vec(), Vec::new());
+        let (mut point, mut memory) = (slope.to_vec(), Vec::new());
         point[..self.n_free].fill(0.0);
-        // Any point gives a lower bound, and what the prox leaves at that bound gives a better one.
         let mut size = unit.value(&point);
-        let largest = max_norm(&point);
-        for _ in 0..100 {
-            let pull = slope.iter().zip(&point).map(|(v, w)| v * (w / size)).sum::<f64>();
-            if !(size > 0.0 && pull > lambda * (1.0 + 1e-12)) {
+        let (mut lower, mut upper) = (0.0_f64, if size > 0.0 { f64::INFINITY } else { 0.0 });
+        // Any point gives a lower bound, and what the prox leaves at that bound gives a better one.
+        for _ in 0..MAX_NORM_ROUNDS {
+            if size == 0.0 || upper <= (1.0 + 1e-12) * lower {
                 break;
             }
-            lambda = pull;
+            lower = lower.max(slope.iter().zip(&point).map(|(v, w)| v * (w / size)).sum());
             point[self.n_free..].copy_from_slice(&slope[self.n_free..]);
-            size = unit.prox_within(lambda, &mut point, 1e-13 * largest, &mut memory);
+            size = unit.prox_within(lower, &mut point, 0.0, &mut memory);
+            let (scale, _) = Regularizer { lambda: lower, ..unit }.gap(slope, &point, &memory);
+            upper = upper.min(lower / scale);
         }
-        point.fill(0.0);
-        let (scale, _) = Regularizer { lambda, ..unit }.gap(slope, &point, &memory);
-        if lambda > 0.0 { (1.0 + 8.0 * f64::EPSILON) * lambda / scale } else { 0.0 }
+        (1.0 + 8.0 * f64::EPSILON) * upper
     }
 }
 

@@ -101,15 +101,7 @@ impl Inner {
             Surface::Stored(&self.hessian)
         });
         if penalty.coupled.is_some() || !descends {
-            let Goal { max_steps, stop, .. } = goal;
-            return first_order::improve(
-                surface,
-                penalty,
-                (point, slopes),
-                &mut self.memory,
-                max_steps,
-                stop,
-            );
+            return first_order::improve(surface, penalty, (point, slopes), &mut self.memory, goal);
         }
         let spans =
             std::iter::once(0..*n_free).chain(blocks.iter().map(|block| block.span.clone()));

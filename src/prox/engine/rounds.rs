@@ -134,7 +134,12 @@ impl Engine<'_> {
     fn standing(&self, tolerance: f64) -> Standing {
         let WorkingSet { point, slopes, .. } = &self.working;
         let penalty = self.working.regularizer(self.lambda, self.layout.coupled.as_ref());
-        let (scale, of_penalty) = penalty.gap(slopes, point, &self.inner.memory);
+        // For overlapping groups λ_max is a better certificate of zero than any that is quick.
+        let is_zero = || !self.working.blocks.iter().any(|block| block.is_active(point));
+        let (scale, of_penalty) = match penalty.coupled {
+            Some(_) if self.lambda >= self.lambda_max && is_zero() => (1.0, 0.0),
+            _ => penalty.gap(slopes, point, &self.inner.memory),
+        };
         let loss = self.objective.value();
         let objective = loss + penalty.value(point);
         let allowed = tolerance * objective.min(self.null_loss - objective).max(0.0);

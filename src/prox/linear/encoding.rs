@@ -138,19 +138,10 @@ impl<'a> Encoded<'a> {
         self.features.len()
     }
 
-    /// The predictions on `rows`, without their offset.
-    pub(super) fn predict(
-        &self,
-        intercept: f64,
-        slopes: &[(usize, f64)],
-        rows: &[u32],
-    ) -> Vec<f64> {
-        let mut eta = vec![intercept; rows.len()];
-        for &(j, slope) in slopes {
-            let values = &*self.features[j];
-            eta.iter_mut().zip(rows).for_each(|(eta, &row)| *eta += slope * values[row as usize]);
-        }
-        eta
+    /// The features on `rows`, or all rows.
+    pub(super) fn features(&self, rows: Option<&[u32]>) -> Vec<Cow<'_, [f64]>> {
+        let on_rows = |values| rows.map_or(Cow::Borrowed(values), |_| gather(values, rows).into());
+        self.features.iter().map(|values| on_rows(&**values)).collect()
     }
 
     /// The problem on `rows`, or all rows, of which `observations` are. Missing numbers are
@@ -165,11 +156,7 @@ impl<'a> Encoded<'a> {
         let n = observations.len();
         let total = observations.weights.as_deref().map_or(n as f64, simd::sum);
         let weights: Vec<f64> = (0..n).map(|row| observations.weight(row) / total).collect();
-        let on_rows = |j: usize| match rows {
-            Some(_) => Cow::Owned(gather(&self.features[j], rows)),
-            None => Cow::Borrowed(&*self.features[j]),
-        };
-        let mut features: Vec<_> = (0..self.features.len()).map(on_rows).collect();
+        let mut features = self.features(rows);
         let mut fills = Vec::new();
         for (input, span) in self.inputs.iter().zip(&self.spans) {
             if let (None, [values, missing]) = (&input.levels, &mut features[span.clone()]) {

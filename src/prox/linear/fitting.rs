@@ -66,26 +66,26 @@ impl<'a> Job<'a> {
     /// next spread.
     fn scaled_loss(&self) -> Result<Arc<dyn Loss>> {
         let (observations, spans) = (&self.observations, &self.encoded.spans);
-        let rows: Vec<u32> = (0..observations.len() as u32).collect();
+        let (features, n_rows) = (self.encoded.features(None), observations.len());
         let weight = |row| observations.weight(row);
         let spread_about = |eta: Vec<f64>| {
             let offset =
                 |row: usize| observations.offset.as_ref().map_or(0.0, |offset| offset[row]);
             let residual = |row: usize| observations.y[row] - offset(row) - eta[row];
-            robust::spread((0..rows.len()).map(|row| (residual(row), weight(row))))
+            robust::spread((0..n_rows).map(|row| (residual(row), weight(row))))
         };
         let loss_for = |spread| self.loss.with_spread(spread).unwrap_or_else(|| self.loss.clone());
-        let n = (0..rows.len()).map(weight).sum::<f64>().max(rows.len() as f64);
+        let n = (0..n_rows).map(weight).sum::<f64>().max(n_rows as f64);
         let noise = (2.0 * (2.0 + self.encoded.n_features() as f64).ln() / n).sqrt();
         let layout = Penalty::Lasso.layout(spans, &vec![1.0; spans.len()])?;
-        let mut spread = spread_about(vec![0.0; rows.len()]);
+        let mut spread = spread_about(vec![0.0; n_rows]);
         for step in 0..PILOT_ROUNDS {
             let (problem, fills) =
                 self.encoded.problem(loss_for(spread), observations, None, true)?;
             let engine = Engine::new(problem, layout.clone())?;
             let place = Place { stage: Stage::Pilot, step, steps: Some(PILOT_ROUNDS) };
             let fit = Fitter { job: self, rows: None, engine, fills }.fit(noise * spread, place)?;
-            spread = spread_about(self.encoded.predict(fit.intercept, &fit.coefficients, &rows));
+            spread = spread_about(fit.predict(&features, n_rows));
         }
         Ok(loss_for(spread))
     }

@@ -1,5 +1,6 @@
 //! A fitted linear model: its coefficients, its predictions and its saved form.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use super::encoding::{Input, input_of, spans};
@@ -67,6 +68,20 @@ impl Fit {
             self.coefficients.iter().map(|&(j, _)| input_of(spans, j)).collect();
         inputs.dedup();
         inputs
+    }
+
+    /// The predictions, without an offset, on the `n_rows` rows of encoded `features`.
+    pub(super) fn predict(&self, features: &[Cow<[f64]>], n_rows: usize) -> Vec<f64> {
+        let mut eta = vec![self.intercept; n_rows];
+        simd::vectorized(
+            #[inline(always)]
+            || {
+                for &(j, coefficient) in &self.coefficients {
+                    simd::axpy(coefficient, &features[j], &mut eta);
+                }
+            },
+        );
+        eta
     }
 
     pub(super) fn coefficient(&self, feature: usize) -> f64 {

@@ -69,7 +69,7 @@ impl super::Path {
         let named = NAMED.min(lines.len());
         lines.rotate_left(named);
         let sizes = fits().map(|fit| (fit.certificate.lambda, fit.coefficients.len().to_string()));
-        let chart = Chart::new(format!("Path of the {}", self.schema.penalty)).with_all(lines);
+        let chart = Chart::new(&self.schema.penalty).with_all(lines);
         chart.x_label("λ").y_label("coefficient").log_x().top_axis("coefficients", sizes)
     }
 }

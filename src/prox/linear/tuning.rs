@@ -1,5 +1,7 @@
 //! Choosing λ on held-out rows.
 
+use std::borrow::Cow;
+
 use super::Model;
 use super::fitting::{Fitter, Job, Place, top_of_grid};
 use super::model::Fit;
@@ -16,7 +18,7 @@ const EXTRA_DEPTH: f64 = 1e-4;
 /// One path down the grid: a fold's, which keeps scores, or that of all the rows, which keeps fits.
 struct Track<'a> {
     fitter: Fitter<'a>,
-    held_out: Option<(&'a [u32], Observations)>,
+    held_out: Option<(Vec<Cow<'a, [f64]>>, Observations)>,
     scores: Vec<Score>,
     fits: Vec<Fit>,
 }
@@ -33,11 +35,11 @@ impl Track<'_> {
             if step > 0 && job.monitor.stopped().is_some() {
                 break;
             }
-            let Some((rows, held_out)) = &self.held_out else {
+            let Some((features, held_out)) = &self.held_out else {
                 self.fits.push(fit);
                 continue;
             };
-            let eta = job.encoded.predict(fit.intercept, &fit.coefficients, rows);
+            let eta = fit.predict(features, held_out.len());
             let (size, features) = (fit.coefficients.len(), fit.inputs(&job.encoded.spans).len());
             self.scores.push(Score::new(&*job.loss, eta, held_out).with_size(size, features));
         }
@@ -57,7 +59,9 @@ impl Job<'_> {
         let mut tracks =
             parallel::try_map([None].into_iter().chain(folds.iter().map(Some)), |fold| {
                 let fitter = self.fitter(fold.map(|fold| &*fold.train))?;
-                let held_out = fold.map(|fold| (&*fold.test, self.observations.subset(&fold.test)));
+                let held_out = fold.map(|fold| {
+                    (self.encoded.features(Some(&fold.test)), self.observations.subset(&fold.test))
+                });
                 Ok(Track { fitter, held_out, scores: Vec::new(), fits: Vec::new() })
             })?;
         // Starting above every fold's λ_max lets the constant model compete.

@@ -9,24 +9,33 @@ use crate::prox::Groups;
 
 /// Sweeps for one prox. Only a split with no room to spare converges this slowly.
 const MAX_SWEEPS: usize = 10_000;
+/// Sweeps for a prox that resumes: the solver's next steps carry on where it stops.
+const MAX_RESUMED_SWEEPS: usize = 10;
 
 pub(super) struct Split<'a> {
     groups: &'a Groups,
     /// The parts, laid out like the groups' members.
     parts: &'a mut [f64],
     rest: &'a mut [f64],
+    max_sweeps: usize,
 }
 
 impl<'a> Split<'a> {
     /// Resumes from `parts`, or starts afresh if they are not a split's. `whole` becomes the rest.
     pub(super) fn new(groups: &'a Groups, parts: &'a mut Vec<f64>, whole: &'a mut [f64]) -> Self {
-        if parts.len() == groups.members().len() {
+        let resumes = parts.len() == groups.members().len();
+        if resumes {
             groups.members().iter().zip(parts.iter()).for_each(|(&j, part)| whole[j] -= part);
         } else {
             parts.clear();
             parts.resize(groups.members().len(), 0.0);
         }
-        Self { groups, parts, rest: whole }
+        Self {
+            groups,
+            parts,
+            rest: whole,
+            max_sweeps: if resumes { MAX_RESUMED_SWEEPS } else { MAX_SWEEPS },
+        }
     }
 
     /// Offers each group, the smallest first, its part plus the rest. It keeps the fraction
@@ -53,7 +62,7 @@ impl<'a> Split<'a> {
     pub(super) fn converge(&mut self, accuracy: f64, keep: impl Fn(f64, f64) -> f64) -> f64 {
         let size = max_norm(self.rest).max(max_norm(self.parts));
         let limit = accuracy.max(4.0 * f64::EPSILON * size);
-        for _ in 0..MAX_SWEEPS {
+        for _ in 0..self.max_sweeps {
             if self.sweep(&keep) <= limit {
                 break;
             }
