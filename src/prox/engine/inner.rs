@@ -90,7 +90,8 @@ impl Inner {
         if fits && penalty.coupled.is_none() && !descends {
             objective.extend_hessian(&mut self.hessian, variables);
             let (hessian, point, slopes) = (&self.hessian, point.clone(), slopes.clone());
-            let mut model = newton::Model { hessian, penalty, point, slopes, loss };
+            let mut model =
+                newton::Model { hessian, penalty, point, slopes, loss, held: Vec::new() };
             let steps = self.newton.minimize(&mut model, goal.gap, max_steps);
             return Ok((model.point, steps));
         }

@@ -27,6 +27,9 @@ pub(super) struct Model<'a> {
     pub(super) slopes: Vec<f64>,
     /// The loss, which prices a dual point that has to be scaled.
     pub(super) loss: f64,
+    /// Groups that blocked a step but are not optimal at zero. Newton steps leave them alone until
+    /// the next sweep, or they would block each one.
+    pub(super) held: Vec<usize>,
 }
 
 impl Model<'_> {
@@ -55,6 +58,7 @@ impl Model<'_> {
 
     /// One proximal gradient step on each block in turn, which is exact for a single variable.
     fn sweep(&mut self) {
+        self.held.clear();
         let mut values = Vec::new();
         for block in self.penalty.blocks {
             if self.try_zero(block, &mut values) {
@@ -94,33 +98,34 @@ impl Model<'_> {
         first
     }
 
-    /// Moves along `direction`, whose product with the Hessian is `product`. Returns whether the
-    /// step was cut short by a variable that is now zero.
+    /// Moves along `direction`, whose product with the Hessian is `product`. Returns whether a
+    /// kink cut the step short, and its variables have left the support.
     fn advance(&mut self, direction: &[f64], product: &[f64]) -> bool {
         let (descent, curvature) = (dot(&self.slopes, direction), dot(product, direction).max(0.0));
         let before = self.penalty.value(&self.point);
-        let (mut step, mut kink) = self.first_kink(direction);
-        let mut trial = self.point.clone();
-        for _ in 0..30 {
+        let (longest, kink) = self.first_kink(direction);
+        for step in (0..30).map(|halvings| longest * 0.5_f64.powi(halvings)) {
+            let mut trial = self.point.clone();
             axpy(step, direction, &mut trial);
-            if let Some(Kink::Sign(i)) = kink {
+            if let Some(Kink::Sign(i)) = kink.filter(|_| step == longest) {
                 trial[i] = 0.0;
             }
             let change = step * (0.5 * step * curvature - descent) + self.penalty.value(&trial);
             if change - before <= 1e-13 * (before + step * descent.abs()) {
                 self.point = trial;
                 axpy(-step, product, &mut self.slopes);
-                return kink.is_some_and(|kink| match kink {
-                    Kink::Sign(_) => true,
-                    Kink::Group(index) => {
-                        self.try_zero(&self.penalty.blocks[index], &mut Vec::new())
-                    }
-                });
+                break;
             }
-            (step, kink) = (0.5 * step, None);
-            trial.copy_from_slice(&self.point);
         }
-        false
+        kink.is_some_and(|kink| match kink {
+            Kink::Sign(i) => self.point[i] == 0.0,
+            Kink::Group(index) => {
+                if !self.try_zero(&self.penalty.blocks[index], &mut Vec::new()) {
+                    self.held.push(index);
+                }
+                true
+            }
+        })
     }
 }
 
@@ -213,7 +218,7 @@ impl Newton {
         max_steps
     }
 
-    /// Returns whether the step was cut short by a variable that is now zero.
+    /// Returns whether a kink cut the step short.
     fn step(&mut self, model: &mut Model) -> bool {
         let (bend, slopes) = Bend::new(model);
         self.follow_support(model, &bend);
@@ -228,6 +233,10 @@ impl Newton {
         }
         let is_smooth = |(i, &w): (usize, &f64)| i < model.penalty.n_free || w != 0.0;
         let mut wanted: Vec<bool> = model.point.iter().enumerate().map(is_smooth).collect();
+        model
+            .held
+            .iter()
+            .for_each(|&index| wanted[model.penalty.blocks[index].span.clone()].fill(false));
         for row in (0..self.support.len()).rev() {
             if !std::mem::take(&mut wanted[self.support[row]]) {
                 self.factor.remove(row);

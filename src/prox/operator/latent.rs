@@ -1,10 +1,11 @@
 //! The latent group lasso.
 
 use super::splitting::Split;
-use super::{Dual, Operator, load, shrinkage};
+use super::{Dual, Operator, load, max_norm, shrinkage};
 use crate::Result;
 use crate::error::check_non_negative;
 use crate::prox::Groups;
+use crate::simd::dot;
 
 /// When [`LatentGroupLasso::value`] stops: at this relative gap, or after this many rounds.
 const VALUE_TOLERANCE: f64 = 1e-12;
@@ -43,28 +44,36 @@ impl Operator for LatentGroupLasso {
         for (members, _) in self.groups.iter().filter(|(_, weight)| *weight == 0.0) {
             members.iter().for_each(|&j| point[j] = 0.0);
         }
-        let mut shares = vec![1.0; self.groups.len()];
+        let size = max_norm(&point).max(1e-250);
+        let (mut shares, least_share) = (vec![size; self.groups.len()], 1e-30 * size);
         let mut slope = vec![0.0; point.len()];
-        let mut upper = 0.0;
+        let mut growth = vec![1.0_f64; shares.len()];
+        let (mut best, mut last, mut streak) = (f64::INFINITY, f64::INFINITY, 0.0);
         for _ in 0..VALUE_ROUNDS {
             slope.fill(0.0);
             for ((members, _), share) in self.groups.iter().zip(&shares) {
                 members.iter().for_each(|&j| slope[j] += share);
             }
             slope.iter_mut().zip(&point).for_each(|(total, &w)| *total = load(w, *total));
-            let mut dual_norm = 0.0_f64;
-            upper = 0.0;
-            for ((norm, weight), share) in self.groups.norms(&slope).zip(&mut shares) {
-                upper += weight * *share * norm;
-                *share *= load(norm, weight);
+            let (mut upper, mut dual_norm) = (0.0, 0.0_f64);
+            for ((norm, weight), share) in self.groups.norms(&slope).zip(&shares) {
+                upper += weight * share * norm;
                 dual_norm = dual_norm.max(load(norm, weight));
             }
-            let lower = load(crate::simd::dot(&slope, &point), dual_norm);
-            if upper - lower <= VALUE_TOLERANCE * upper {
+            best = best.min(upper);
+            if best - load(dot(&slope, &point), dual_norm) <= VALUE_TOLERANCE * best {
                 break;
             }
+            // A share that belongs at zero can fade very slowly, so the updates have momentum.
+            streak = if upper < std::mem::replace(&mut last, upper) { streak + 1.0 } else { 0.0 };
+            let updates = shares.iter_mut().zip(&mut growth).zip(self.groups.norms(&slope));
+            for ((share, growth), (norm, weight)) in updates {
+                *growth =
+                    (load(norm, weight) * growth.powf(streak / (streak + 3.0))).clamp(0.5, 2.0);
+                *share = (*share * *growth).max(least_share);
+            }
         }
-        self.lambda * upper
+        self.lambda * best
     }
 
     fn prox(&self, step: f64, point: &mut [f64]) {
