@@ -4,15 +4,7 @@
 //! cargo run --release --example lasso -- data.csv --target price
 //! ```
 
-#![allow(unreachable_pub, reason = "nothing in a program is reachable from outside")]
-
 mod common;
-#[allow(dead_code)]
-#[path = "fit/dataset.rs"]
-mod dataset;
-#[allow(dead_code)]
-#[path = "fit/options.rs"]
-mod options;
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -21,9 +13,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 use clap::Parser;
-use common::{Format, LossName, LossOptions, Sheet};
-use dataset::Dataset;
-use options::Columns;
+use common::{Columns, Dataset, Format, LossName, LossOptions, Sheet};
 use saturating_splines::prox::{Groups, Linear, Penalty};
 use serde_json::json;
 

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use saturating_splines::loss::{Gamma, Logistic, Loss, Poisson, PseudoHuber, Squared, Tweedie};
 
-/// The losses of one number per row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum LossName {
     Squared,
     Logistic,
+    Multinomial,
     PseudoHuber,
     Poisson,
     Gamma,
@@ -31,15 +31,23 @@ pub struct LossOptions {
 }
 
 impl LossOptions {
-    /// The loss. A parameter of another loss is refused, not ignored.
-    pub fn build(&self) -> Result<Arc<dyn Loss>> {
+    /// Refuses a parameter of another loss.
+    pub fn check(&self) -> Result<()> {
         let Self { loss, delta, power } = *self;
         ensure!(
             delta.is_none() || loss == LossName::PseudoHuber,
             "--delta needs --loss pseudo-huber"
         );
         ensure!(power.is_none() || loss == LossName::Tweedie, "--power needs --loss tweedie");
+        Ok(())
+    }
+
+    /// The loss, if it is one of a single prediction per row.
+    pub fn build(&self) -> Result<Arc<dyn Loss>> {
+        self.check()?;
+        let Self { loss, delta, power } = *self;
         Ok(match loss {
+            LossName::Multinomial => bail!("only `fit` has --loss multinomial"),
             LossName::Squared => Arc::new(Squared),
             LossName::Logistic => Arc::new(Logistic),
             LossName::PseudoHuber => Arc::new(delta.map(PseudoHuber::new).unwrap_or_default()),

@@ -1,10 +1,12 @@
-//! What the command-line examples share: reading a user's CSV file, and choosing a loss.
+//! What the command-line examples share: from a user's CSV file to tables and test scores.
 
 #![allow(dead_code, unreachable_pub, unused_imports, reason = "each example uses its own part")]
 
 mod columns;
+mod dataset;
 mod loss;
 mod number;
+mod scores;
 mod sheet;
 mod table;
 
@@ -12,8 +14,10 @@ use std::io::ErrorKind;
 use std::process::ExitCode;
 
 pub use columns::{Split, Values};
+pub use dataset::{Columns, Dataset};
 pub use loss::{LossName, LossOptions};
 pub use number::Decimal;
+pub use scores::Scores;
 pub use sheet::{Format, Sheet};
 pub use table::{Features, pick, warn_of_unseen};
 

@@ -8,24 +8,23 @@
 
 #[path = "../common/mod.rs"]
 mod common;
-mod dataset;
+mod fitted;
 mod options;
-mod scores;
 
 use std::io::Write;
 use std::ops::ControlFlow;
 use std::process::ExitCode;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
-use common::{LossName, Sheet};
+use common::{Dataset, LossName, Scores, Sheet};
 use cpu_time::ProcessTime;
-use dataset::Dataset;
+use fitted::Fitted;
 use indicatif::{ProgressBar, ProgressStyle};
 use options::Options;
 use saturating_splines::Progress;
-use saturating_splines::gam::{Dialect, Gam, Model, Path, Sql};
+use saturating_splines::gam::{Dialect, Gam, Sql};
 use serde_json::json;
 
 fn main() -> ExitCode {
@@ -35,7 +34,7 @@ fn main() -> ExitCode {
 fn run(options: &Options) -> Result<()> {
     let threads = options.threads.map_or(0, usize::from);
     rayon::ThreadPoolBuilder::new().num_threads(threads).build_global()?;
-    let loss = options.loss.build()?;
+    options.loss.check()?;
     if let Some(Ok(model_file)) = options.output.save.as_ref().map(std::fs::canonicalize) {
         ensure!(
             options.file.canonicalize().ok() != Some(model_file),
@@ -43,60 +42,40 @@ fn run(options: &Options) -> Result<()> {
         );
     }
     let sheet = Sheet::read(&options.file, options.format, &[&options.columns.target])?;
-    let data = Dataset::new(&sheet, &options.columns, options.loss.loss == LossName::Logistic)?;
+    let classifies = matches!(options.loss.loss, LossName::Logistic | LossName::Multinomial);
+    let data = Dataset::new(&sheet, &options.columns, classifies)?;
 
     let (wall, cpu) = (Instant::now(), ProcessTime::now());
-    let (mut model, path) = fit(Gam::with_loss(loss.clone()), &data, options)?;
+    let fitted = fit(&data, options)?;
     let (wall, cpu) = (wall.elapsed(), cpu.elapsed());
 
     // Files come first, so that a bad test row does not cost the fit.
     let output = &options.output;
     if let Some(file) = &output.save {
-        for (key, column) in
-            [("offset", &options.columns.offset), ("exposure", &options.columns.exposure)]
-        {
-            column.iter().for_each(|column| model.set_note(key, column));
-        }
-        model.save(file)?;
+        fitted.save(file)?;
     }
     if let Some(folder) = &output.plot {
-        model.plot_terms().save(folder.join("terms.svg"))?;
-        model.plot_tuning().map(|figure| figure.save(folder.join("tuning.svg"))).transpose()?;
-        path.as_ref().map(|path| path.plot().save(folder.join("path.svg"))).transpose()?;
+        for (name, figure) in fitted.figures() {
+            figure.save(folder.join(name))?;
+        }
     }
-    let sql = output
-        .sql
-        .then(|| anyhow::Ok(model.to_sql_with(&sql_settings(options, &sheet)?)?))
-        .transpose()?;
-    let deviance = (options.loss.loss != LossName::PseudoHuber).then_some(&*loss);
-    let scores = options.columns.split.as_ref().map(|_| data.score(&model, deviance));
-    let scores = scores.transpose().context("cannot score the test rows")?;
+    let sql = if output.sql { Some(fitted.to_sql(&sql_settings(options, &sheet)?)?) } else { None };
+    let scores = match options.columns.split {
+        Some(_) => fitted.score(&data, &options.loss).context("cannot score the test rows")?,
+        None => Scores::new(),
+    };
 
     let mut out = std::io::stdout().lock();
-    let certificate = model.certificate();
     if output.json {
-        let mut report = json!({
-            "tau": certificate.tau,
-            "loss": certificate.loss,
-            "gap": certificate.gap,
-            "converged": certificate.status.is_converged(),
-            "knots": model.n_knots(),
-            "features": model.selected().len(),
-            "fit_seconds": wall.as_secs_f64(),
-            "cpu_seconds": cpu.as_secs_f64(),
-        });
-        scores.into_iter().flatten().for_each(|(name, score)| report["test"][name] = json!(score));
-        sql.into_iter().for_each(|sql| report["sql"] = json!(sql));
-        writeln!(out, "{report}")?;
+        writeln!(out, "{}", report(&fitted, scores, sql, [wall, cpu]))?;
     } else if let Some(sql) = sql {
-        if !certificate.status.is_converged() {
-            eprintln!("warning: {}", certificate.status);
+        if !fitted.certificate().status.is_converged() {
+            eprintln!("warning: {}", fitted.certificate().status);
         }
         writeln!(out, "{sql}")?;
     } else {
-        path.iter().try_for_each(|path| writeln!(out, "{path}"))?;
-        if output.details { writeln!(out, "{model:#}") } else { writeln!(out, "{model}") }?;
-        for (name, score) in scores.into_iter().flatten() {
+        writeln!(out, "{}", fitted.summary(output.details))?;
+        for (name, score) in scores {
             let decimals = (4.0 - score.log10().floor()).clamp(0.0, 12.0) as usize;
             writeln!(out, "Test {} {score:.decimals$}", name.replace('_', " "))?;
         }
@@ -104,16 +83,65 @@ fn run(options: &Options) -> Result<()> {
     Ok(())
 }
 
-fn fit(gam: Gam, data: &Dataset, options: &Options) -> Result<(Model, Option<Path>)> {
-    let gam = options.splines.add_interactions(gam, data.sheet)?;
-    let gam = options.budget.apply(options.splines.apply(gam, data.sheet)?)?;
-    let (gam, _bar) = with_progress_bar(gam)?;
+fn fit(data: &Dataset, options: &Options) -> Result<Fitted> {
     let (table, target) = (data.features.table(&data.split.train), data.target());
-    match options.budget.path {
-        Some(_) => gam.path(&table, target).map(|path| (path.last(), Some(path))),
-        None => gam.fit(&table, target).map(|model| (model, None)),
+    let wants_path = options.budget.path.is_some();
+    let fitted = if options.loss.loss == LossName::Multinomial {
+        ensure!(!options.splines.has_interactions(), "--loss multinomial has no --interactions");
+        let (gam, _bar) = configure(Gam::multiclass(), options, data.sheet)?;
+        if wants_path {
+            gam.path(&table, target).map(|path| Fitted::Multiclass(path.last(), Some(path)))
+        } else {
+            gam.fit(&table, target).map(|model| Fitted::Multiclass(model, None))
+        }
+    } else {
+        let gam =
+            options.splines.add_interactions(Gam::with_loss(options.loss.build()?), data.sheet)?;
+        let (gam, _bar) = configure(gam, options, data.sheet)?;
+        if wants_path {
+            gam.path(&table, target).map(|path| Fitted::Scalar(path.last(), Some(path)))
+        } else {
+            gam.fit(&table, target).map(|model| Fitted::Scalar(model, None))
+        }
+    };
+    let mut fitted = fitted.map_err(|error| data.sheet.locate(error, &data.split.train))?;
+    // `predict` looks for the same columns.
+    for (role, column) in
+        [("offset", &options.columns.offset), ("exposure", &options.columns.exposure)]
+    {
+        column.iter().for_each(|column| fitted.set_note(role, column));
     }
-    .map_err(|error| data.sheet.locate(error, &data.split.train))
+    Ok(fitted)
+}
+
+fn configure<L>(gam: Gam<L>, options: &Options, sheet: &Sheet) -> Result<(Gam<L>, ProgressBar)> {
+    with_progress_bar(options.budget.apply(options.splines.apply(gam, sheet)?)?)
+}
+
+fn report(
+    fitted: &Fitted,
+    scores: Scores,
+    sql: Option<String>,
+    [wall, cpu]: [Duration; 2],
+) -> serde_json::Value {
+    let certificate = fitted.certificate();
+    let mut report = json!({
+        "tau": certificate.tau,
+        "loss": certificate.loss,
+        "gap": certificate.gap,
+        "converged": certificate.status.is_converged(),
+        "knots": fitted.n_knots(),
+        "features": fitted.n_features(),
+        "fit_seconds": wall.as_secs_f64(),
+        "cpu_seconds": cpu.as_secs_f64(),
+    });
+    for (name, score) in scores {
+        report["test"][name] = json!(score);
+    }
+    if let Some(sql) = sql {
+        report["sql"] = json!(sql);
+    }
+    report
 }
 
 /// The bar shows only on a terminal, and clears itself when dropped.

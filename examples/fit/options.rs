@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail};
 use saturating_splines::gam::{self, Gam, Shape, geometric_grid};
 use saturating_splines::{Choice, Validation};
 
-use crate::common::{Format, LossOptions, Sheet};
+use crate::common::{Columns, Format, LossOptions, Sheet};
 
 /// Fits a sparse additive model to a CSV file. Without --tau or --path, it is cross-validated.
 #[derive(clap::Parser)]
@@ -31,35 +31,6 @@ pub struct Options {
     pub output: Output,
     #[command(flatten)]
     pub format: Format,
-}
-
-#[derive(clap::Args)]
-#[command(next_help_heading = "Columns (every other one is a feature)")]
-pub struct Columns {
-    /// The column to predict
-    #[arg(long, value_name = "COL")]
-    pub target: String,
-    /// The class whose probability is predicted [default: the later one in sorted order]
-    #[arg(long, value_name = "LABEL", allow_hyphen_values = true)]
-    pub positive: Option<String>,
-    /// A column of `train` and `test`; the test rows are only scored
-    #[arg(long, value_name = "COL")]
-    pub split: Option<String>,
-    /// Row weights
-    #[arg(long, value_name = "COL")]
-    pub weights: Option<String>,
-    /// A known part of the prediction, on the link scale
-    #[arg(long, value_name = "COL")]
-    pub offset: Option<String>,
-    /// A known factor of the mean, such as years insured
-    #[arg(long, value_name = "COL")]
-    pub exposure: Option<String>,
-    /// Features to treat as categories, whatever they look like
-    #[arg(long, value_name = "COLS")]
-    pub categorical: Vec<String>,
-    /// Columns to leave out
-    #[arg(long, value_name = "COLS")]
-    pub ignore: Vec<String>,
 }
 
 #[derive(clap::Args)]
@@ -156,7 +127,7 @@ pub struct Output {
     /// Write SVG plots into this folder
     #[arg(long, value_name = "DIR")]
     pub plot: Option<PathBuf>,
-    /// Print the model as a SQL expression, and not the summary
+    /// Print the model as SQL, and not the summary
     #[arg(long)]
     pub sql: bool,
     /// How the SQL quotes names and levels
@@ -223,6 +194,10 @@ impl Splines {
             gam = gam.shape_of(name, shape);
         }
         Ok(gam)
+    }
+
+    pub fn has_interactions(&self) -> bool {
+        !self.interactions.is_empty()
     }
 
     pub fn add_interactions(&self, mut gam: Gam, sheet: &Sheet) -> Result<Gam> {

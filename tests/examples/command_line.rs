@@ -103,6 +103,46 @@ fn text_classes_get_the_probability_of_the_positive_one() {
 }
 
 #[test]
+fn a_multiclass_model_prints_one_probability_per_class() {
+    let folder = folder();
+    let flags = "--target grade --loss multinomial --split split --save m.json --plot out";
+    let report = folder.json(&fit(flags));
+    let (out, _) = folder.run("predict m.json d.csv");
+    let (header, rows) = parse(&out);
+    assert_eq!(header, "P(high),P(low),P(mid)");
+    let position = |label: &String| ["high", "low", "mid"].iter().position(|c| c == label).unwrap();
+    let truths = column(&folder, 8);
+    let losses = rows.iter().zip(&truths).step_by(4).map(|(row, label)| -row[position(label)].ln());
+    assert_relative_eq!(
+        number(&report, "/test/log_loss"),
+        losses.sum::<f64>() / 100.0,
+        max_relative = 1e-9
+    );
+    assert!(number(&report, "/test/error_rate") < 0.3);
+    assert!(folder.svg_texts("out/terms.svg").contains(&"mid".to_owned()));
+
+    let (out, _) = folder.run("predict m.json d.csv --contributions");
+    assert!(parse(&out).0.contains("effect of x on low"));
+    let (summary, _) = folder.run(&fit(&format!("{flags} --path 1,30,4 --details")));
+    assert!(summary.contains("Intercepts: high") && summary.contains("Cork"), "{summary}");
+    assert!(folder.svg_texts("out/path.svg").contains(&"town".to_owned()));
+}
+
+#[test]
+fn interactions_are_named_or_found() {
+    let cells = (0..400).map(|i| (f64::from(i % 20), f64::from(i / 20), f64::from(i * 7 % 11)));
+    let rows = cells.map(|(a, b, c)| format!("{a},{b},{c},{}\n", (a + b - 20.0).max(0.0)));
+    let folder = Folder::new();
+    folder.write("d.csv", format!("a:1,b,c,y\n{}", rows.collect::<String>()));
+    let additive = number(&folder.json("fit d.csv --target y"), "/loss");
+    for pairs in ["a:1:b", "auto"] {
+        let report = folder.json(&format!("fit d.csv --target y --interactions {pairs}"));
+        assert!(number(&report, "/loss") < 0.1 * additive, "{pairs}: {report}");
+    }
+    assert!(folder.refusal("fit d.csv --target y --interactions b:z").contains("`b:z`"));
+}
+
+#[test]
 fn exposure_is_remembered_and_required() {
     let folder = folder();
     let flags = "--target claims --loss poisson --exposure years --split split --save m.json";

@@ -65,7 +65,7 @@ fn the_summary_shows_the_tuning_the_positive_class_and_an_early_stop() {
 fn a_constant_model_prints_and_plots() {
     let model = Gam::new(Squared).tau(0.0).fit(&[1.0, 2.0], &[3.0, 3.0]).unwrap();
     assert!(model.to_string().contains("Intercept 3\nLeft out: x0"), "{model}");
-    assert_eq!(svg_texts(&model.plot_terms().to_svg()), ["No terms: the intercept is 3"]);
+    assert_eq!(svg_texts(&model.plot_terms().to_svg()), ["No terms: the model is a constant"]);
 }
 
 #[test]

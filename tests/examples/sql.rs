@@ -8,7 +8,7 @@ use rusqlite::types::Value;
 use rusqlite::{Connection, params_from_iter};
 use saturating_splines::gam::{Dialect, Gam, Model, Sql, Tails};
 use saturating_splines::loss::{Logistic, Poisson, Squared};
-use saturating_splines::{Error, Table};
+use saturating_splines::{Error, Table, Target};
 
 const ROWS: usize = 300;
 const AWKWARD: [&str; 9] =
@@ -21,7 +21,8 @@ fn reals(values: &[f64]) -> Vec<Value> {
     values.iter().map(|&x| if x.is_nan() { Value::Null } else { Value::Real(x) }).collect()
 }
 
-fn evaluate(expression: &str, columns: &[Column]) -> Vec<Option<f64>> {
+/// A database with these columns in the table `t`.
+fn database(columns: &[Column]) -> Connection {
     let database = Connection::open_in_memory().unwrap();
     // This build of SQLite leaves out the mathematical functions.
     for (name, function) in [("EXP", f64::exp as fn(f64) -> f64), ("LN", f64::ln)] {
@@ -39,6 +40,11 @@ fn evaluate(expression: &str, columns: &[Column]) -> Vec<Option<f64>> {
             .execute(&insert, params_from_iter(columns.iter().map(|column| &column.2[row])))
             .unwrap();
     }
+    database
+}
+
+fn evaluate(expression: &str, columns: &[Column]) -> Vec<Option<f64>> {
+    let database = database(columns);
     let mut query =
         database.prepare(&format!("SELECT {expression} FROM t ORDER BY rowid")).unwrap();
     query.query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
@@ -175,4 +181,21 @@ fn pairs_of_every_kind_agree() {
         ("d", "TEXT", texts(&d)),
     ];
     assert_agrees(&model.to_sql().unwrap(), &columns, &model.predict(&table(&b, &c)).unwrap());
+}
+
+#[test]
+fn a_multiclass_query_gives_each_probability() {
+    let (x, noise) = (uniform(0), uniform(1));
+    let labels = x.iter().zip(noise).map(|(x, noise)| AWKWARD[(x + noise + 2.0) as usize]);
+    let model = Gam::multiclass().tau(20.0).fit(&x, Target::labels(labels)).unwrap();
+    let database = database(&[("x0", "REAL", reals(&x))]);
+    let query = format!("WITH features AS (SELECT * FROM t) {}", model.to_sql().unwrap());
+    let mut query = database.prepare(&query).unwrap();
+    let expected = model.predict(&x).unwrap();
+    assert_eq!(model.classes().len(), 4);
+    for (label, expected) in model.classes().iter().zip(expected.column_iter()) {
+        let found = query.query_map([], |row| row.get(format!("P({label})").as_str())).unwrap();
+        let found: Vec<f64> = found.map(Result::unwrap).collect();
+        assert_relative_eq!(found[..], *expected.as_slice(), max_relative = 1e-12);
+    }
 }

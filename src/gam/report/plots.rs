@@ -1,16 +1,13 @@
-//! Models and paths as figures.
+//! Models as figures.
 
-use std::collections::HashMap;
-
-use super::ranked;
-use crate::gam::{Axis, Curve, Effect, Level, Model, Pair, Path, Term};
+use super::{ranked, ranked_across_classes, spline_value};
+use crate::gam::{Axis, Curve, Effect, Level, Model, MulticlassModel, Pair, Term};
 use crate::loss::Link;
 use crate::plot::{Chart, Figure, Series};
-use crate::text::{count, number};
+use crate::text;
 
 const MAX_PANELS: usize = 60;
 const MAX_BARS: usize = 20;
-const LABELLED_LINES: usize = 10;
 const HEAT_CELLS: usize = 48;
 const CURVE_POINTS: usize = 160;
 
@@ -37,18 +34,77 @@ impl Model {
         let mut pairs: Vec<_> = self.pairs().iter().collect();
         pairs.sort_by(|a, b| b.importance().total_cmp(&a.importance()));
         let maps = pairs.iter().take(MAX_PANELS).map(|pair| pair.chart());
-        let (shown, all) = (charts.len() + maps.len(), terms.len() + pairs.len());
-        Figure::grid(charts.chain(maps)).share_y().title(match all {
-            0 => format!("No terms: the intercept is {}", number(self.intercept())),
-            _ if shown < all => format!("The {shown} most important of {all} terms"),
-            _ => String::new(),
-        })
+        panels(charts.chain(maps).collect(), terms.len() + pairs.len())
     }
 
     /// The tuning curve with error bars and model sizes, unless the budget was given.
     pub fn plot_tuning(&self) -> Option<Figure> {
         self.tuning().map(|tuning| tuning.chart("budget τ").into())
     }
+}
+
+impl MulticlassModel {
+    /// The terms on one shared scale, with a colour for each class, the most important first.
+    /// There are at most 60 panels.
+    pub fn plot_terms(&self) -> Figure {
+        let terms = ranked_across_classes(self);
+        let chart = |(panel, (_, terms)): (usize, &(f64, Vec<&Term>))| {
+            let (chart, mut series) = class_series(terms);
+            if panel == 0 {
+                series = series.into_iter().zip(self.classes()).map(|(s, c)| s.label(c)).collect();
+            }
+            chart.y_label("effect on the score").with_all(series)
+        };
+        panels(terms.iter().take(MAX_PANELS).enumerate().map(chart).collect(), terms.len())
+    }
+
+    /// The tuning curve with error bars and model sizes, unless the budget was given.
+    pub fn plot_tuning(&self) -> Option<Figure> {
+        self.tuning().map(|tuning| tuning.chart("budget τ").into())
+    }
+}
+
+fn panels(charts: Vec<Chart>, n_terms: usize) -> Figure {
+    let title = match charts.len() {
+        0 => "No terms: the model is a constant".to_owned(),
+        shown if shown < n_terms => format!("The {shown} most important of {n_terms} terms"),
+        _ => String::new(),
+    };
+    Figure::grid(charts).share_y().title(title)
+}
+
+/// The axes of one feature, and a series for its term in each class.
+fn class_series(terms: &[&Term]) -> (Chart, Vec<Series>) {
+    let mut chart = Chart::new(terms[0].name());
+    let series = match terms[0].effect() {
+        Effect::Curve(first) => {
+            let range;
+            (chart, range) = with_rug(chart, first);
+            let mut lines = Vec::new();
+            for (class, term) in terms.iter().enumerate() {
+                let Effect::Curve(curve) = term.effect() else { continue };
+                let missing = term.missing().map(Series::horizontal);
+                chart = chart.with_all(stems(curve, range).chain(missing).map(|s| s.color(class)));
+                lines.push(Series::line(trace(curve, range)));
+            }
+            lines
+        }
+        Effect::Levels(levels) => {
+            let mut shown: Vec<_> = levels.iter().collect();
+            shown.sort_by(|a, b| b.share.total_cmp(&a.share));
+            chart = keep_first_levels(chart, &mut shown, "commonest");
+            let names = shown.iter().map(|level| level.name.as_str());
+            chart = chart.categories(names.clone().chain(terms[0].missing().map(|_| "(missing)")));
+            let count = shown.len() + usize::from(terms[0].missing().is_some());
+            chart = chart.x_range(-0.5, count as f64 - 0.5);
+            let points = |term: &&Term| {
+                let effects = names.clone().map(|name| term.value(name).unwrap_or(0.0));
+                Series::points((0..).map(f64::from).zip(effects.chain(term.missing())))
+            };
+            terms.iter().map(points).collect()
+        }
+    };
+    (chart, series.into_iter().enumerate().map(|(class, series)| series.color(class)).collect())
 }
 
 impl Term {
@@ -90,27 +146,36 @@ fn trace(curve: &Curve, (low, high): (f64, f64)) -> Vec<(f64, f64)> {
     xs.into_iter().map(|x| (x, spline_value(curve, x))).collect()
 }
 
-fn spline_value(curve: &Curve, x: f64) -> f64 {
-    curve.spline.as_ref().map_or(0.0, |spline| spline.value(x))
-}
-
-fn with_curve(mut chart: Chart, curve: &Curve) -> Chart {
+/// Adds the rug, and returns the range to draw: a little past the data, to show the tails.
+fn with_rug(mut chart: Chart, curve: &Curve) -> (Chart, (f64, f64)) {
     let (low, high) = shown_range(curve);
     if (low, high) != curve.range {
-        chart =
-            chart.x_label(format!("data: {}", crate::text::range(curve.range.0, curve.range.1)));
+        chart = chart.x_label(format!("data: {}", text::range(curve.range.0, curve.range.1)));
     }
-    // A little past the data, to show the tails.
     let margin = 0.04 * (high - low);
-    let shown = |x: &f64| (low..=high).contains(x);
-    let knots = curve.knots().iter().copied().filter(shown).map(|x| (x, spline_value(curve, x)));
-    let spikes = curve.spikes.iter().map(|spike| spike.0).filter(shown);
-    let stem = |x| Series::line([(x, spline_value(curve, x)), (x, curve.value(x))]).color(2);
+    (chart.with(Series::rug(curve.rug.iter().copied())), (low - margin, high + margin))
+}
+
+/// An upright line for each spike.
+fn stems(curve: &Curve, (low, high): (f64, f64)) -> impl Iterator<Item = Series> {
+    let shown = curve.spikes.iter().map(|spike| spike.0).filter(move |x| (low..=high).contains(x));
+    shown.map(|x| Series::line([(x, spline_value(curve, x)), (x, curve.value(x))]))
+}
+
+fn with_curve(chart: Chart, curve: &Curve) -> Chart {
+    let (chart, range) = with_rug(chart, curve);
+    let knots = curve.knots().iter().filter(|x| (range.0..=range.1).contains(*x));
     chart
-        .with(Series::rug(curve.rug.iter().copied()))
-        .with_all(spikes.map(stem))
-        .with(Series::line(trace(curve, (low - margin, high + margin))).color(0))
-        .with(Series::points(knots).color(0))
+        .with_all(stems(curve, range).map(|stem| stem.color(2)))
+        .with(Series::line(trace(curve, range)).color(0))
+        .with(Series::points(knots.map(|&x| (x, spline_value(curve, x)))).color(0))
+}
+
+/// Cuts `levels` to as many as fit, and says on the axis `which` those are.
+fn keep_first_levels(chart: Chart, levels: &mut Vec<&Level>, which: &str) -> Chart {
+    let all = levels.len();
+    levels.truncate(MAX_BARS);
+    if all > MAX_BARS { chart.x_label(format!("the {which} of {all} levels")) } else { chart }
 }
 
 fn with_bars(mut chart: Chart, levels: &[Level], missing: Option<f64>) -> Chart {
@@ -118,10 +183,7 @@ fn with_bars(mut chart: Chart, levels: &[Level], missing: Option<f64>) -> Chart 
     shown.sort_by(|a, b| {
         b.effect.abs().total_cmp(&a.effect.abs()).then(b.share.total_cmp(&a.share))
     });
-    if levels.len() > MAX_BARS {
-        shown.truncate(MAX_BARS);
-        chart = chart.x_label(format!("the strongest of {}", count(levels.len(), "level")));
-    }
+    chart = keep_first_levels(chart, &mut shown, "strongest");
     shown.sort_by(|a, b| a.effect.total_cmp(&b.effect));
     let names = shown.iter().map(|level| level.name.as_str());
     let bars = shown.iter().enumerate().map(|(at, level)| (at as f64, level.effect));
@@ -169,37 +231,5 @@ impl<'a> Cells<'a> {
         let edges = (0..=count).map(|cell| first + step * (cell as f64 - 0.5)).collect();
         let centres = (0..count).map(|cell| (first + step * cell as f64).min(last)).collect();
         Self { edges, centres, names }
-    }
-}
-
-impl Path {
-    /// Each term's importance against the budget. The ten that end highest are named.
-    pub fn plot(&self) -> Figure {
-        let taus: Vec<f64> = self.certificates().iter().map(|point| point.tau).collect();
-        let mut importances: HashMap<String, Vec<f64>> = HashMap::new();
-        let mut sizes = Vec::new();
-        for (point, model) in self.models().enumerate() {
-            sizes.push((taus[point], model.selected().len().to_string()));
-            let terms =
-                model.terms().iter().map(|term| (term.name().to_owned(), term.importance()));
-            let pairs = model.pairs().iter().map(|pair| (pair.name(), pair.importance()));
-            for (name, importance) in terms.chain(pairs) {
-                importances.entry(name).or_insert_with(|| vec![0.0; taus.len()])[point] =
-                    importance;
-            }
-        }
-        let mut lines: Vec<_> = importances.into_iter().collect();
-        let last = taus.len() - 1;
-        lines.sort_by(|a, b| b.1[last].total_cmp(&a.1[last]).then_with(|| a.0.cmp(&b.0)));
-        let (named, others) = lines.split_at(LABELLED_LINES.min(lines.len()));
-        let line = |values: &[f64]| Series::line(taus.iter().copied().zip(values.iter().copied()));
-        Chart::new("Path")
-            .x_label("budget τ")
-            .y_label("importance")
-            .log_x()
-            .top_axis("features", sizes)
-            .with_all(others.iter().map(|(_, values)| line(values).muted()))
-            .with_all(named.iter().map(|(name, values)| line(values).label(name)))
-            .into()
     }
 }

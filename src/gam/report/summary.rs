@@ -2,83 +2,126 @@
 
 use std::fmt;
 
-use super::ranked;
-use crate::gam::{Certificate, Curve, Effect, Level, Model, Pair, Path, Term};
+use super::{ranked, ranked_across_classes, spline_value};
+use crate::Tuning;
+use crate::gam::{Certificate, Curve, Effect, Level, Model, MulticlassModel, Path, Term};
 use crate::loss::Link;
+use crate::measure::Piece;
 use crate::text::{self, count, list, number, write_columns};
 
-const LEFT_OUT_SHOWN: usize = 20;
+const NAMES_SHOWN: usize = 20;
 const LEVELS_SHOWN: usize = 3;
 
 /// A summary: the terms by importance, the features left out, the tuning, and why the solver
 /// stopped. The alternate form, `{:#}`, adds the effect at every knot and level.
 impl fmt::Display for Model {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (loss, rows) = (text::name(self.loss_name()), count(self.n_rows(), "row"));
-        writeln!(f, "Additive model with {loss} loss, fitted to {rows}")?;
-        let (selected, inputs) = (self.selected().len(), self.inputs().len());
-        write_size(
-            f,
-            selected,
-            inputs,
-            self.n_knots(),
-            self.certificate().loss / self.null_loss(),
-        )?;
-        writeln!(f, "{}", scale_of_effects(self))?;
-
-        writeln!(f, "\nIntercept {}", number(self.intercept()))?;
-        let terms = ranked(self.terms());
-        let of_terms = terms.iter().map(|term| (term.importance(), term_row(term)));
-        let of_pairs = self.pairs().iter().map(|pair| (pair.importance(), pair_row(pair)));
-        let mut rows: Vec<_> = of_terms.chain(of_pairs).collect();
-        rows.sort_by(|a, b| b.0.total_cmp(&a.0));
-        if !rows.is_empty() {
-            let header =
-                ["term", "importance", "knots", "active range or levels"].map(String::from);
-            let rows: Vec<_> =
-                [header].into_iter().chain(rows.into_iter().map(|row| row.1)).collect();
-            write_columns(f, "<>><", &rows)?;
-        }
-        write_left_out(f, &self.left_out())?;
+        write_heading(f, self, self.n_knots())?;
+        writeln!(f, "{}\n\nIntercept {}", scale_of_effects(self), number(self.intercept()))?;
+        let terms = self.terms().iter().map(|term| Line {
+            name: term.name().to_owned(),
+            importance: term.importance(),
+            size: term.size(),
+            notes: describe(term),
+        });
+        let pairs = self.pairs().iter().map(|pair| Line {
+            name: pair.name(),
+            importance: pair.importance(),
+            size: pair.size(),
+            notes: vec!["interaction".to_owned()],
+        });
+        write_terms(f, terms.chain(pairs).collect(), &self.left_out())?;
         if f.alternate() {
-            terms.iter().try_for_each(|term| write_effects(f, term))?;
+            for term in ranked(self.terms()) {
+                write_effects(f, &[term], &[])?;
+            }
         }
-
-        writeln!(f)?;
-        if let Some(tuning) = self.tuning() {
-            tuning.write_summary(f, "tau", "knots")?;
-        }
-        write_certificate(f, self.certificate(), self.is_adaptive())
+        write_ending(f, self.tuning(), self.certificate(), self.is_adaptive())
     }
 }
 
-/// `loss_left` is the training loss as a share of the null loss.
-fn write_size(
-    f: &mut fmt::Formatter<'_>,
-    selected: usize,
-    inputs: usize,
-    knots: usize,
-    loss_left: f64,
-) -> fmt::Result {
-    write!(f, "Uses {selected} of {} with {}", count(inputs, "feature"), count(knots, "knot"))?;
-    if loss_left < 1.0 {
-        write!(f, ", and explains {:.1}% of the training loss", 100.0 * (1.0 - loss_left))?;
+/// A summary like that of a [`Model`]. The alternate form, `{:#}`, adds each class's effect at
+/// every knot and level.
+impl fmt::Display for MulticlassModel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write_heading(f, &self.scores()[0], self.n_knots())?;
+        writeln!(
+            f,
+            "Terms add up to one score per class, whose softmax gives the probabilities\n"
+        )?;
+        let intercept = |(class, score): (&String, &Model)| {
+            format!("{} {}", text::name(class), signed(score.intercept()))
+        };
+        let intercepts = self.classes().iter().zip(self.scores()).map(intercept);
+        writeln!(f, "Intercepts: {}", list(intercepts, NAMES_SHOWN))?;
+        let terms = ranked_across_classes(self);
+        let line = |(importance, terms): &(f64, Vec<&Term>)| Line {
+            name: terms[0].name().to_owned(),
+            importance: *importance,
+            size: terms.iter().map(|term| term.size()).max().unwrap_or(0),
+            notes: match terms[0].effect() {
+                Effect::Curve(curve) => describe_curve(curve),
+                Effect::Levels(levels) => vec![count(levels.len(), "level")],
+            },
+        };
+        write_terms(f, terms.iter().map(line).collect(), &self.left_out())?;
+        if f.alternate() {
+            terms.iter().try_for_each(|(_, terms)| write_effects(f, terms, self.classes()))?;
+        }
+        write_ending(f, self.tuning(), self.certificate(), self.is_adaptive())
+    }
+}
+
+/// One line of the table of terms.
+struct Line {
+    name: String,
+    importance: f64,
+    size: usize,
+    notes: Vec<String>,
+}
+
+fn write_heading(f: &mut fmt::Formatter<'_>, model: &Model, knots: usize) -> fmt::Result {
+    let (loss, rows) = (text::name(model.loss_name()), count(model.n_rows(), "row"));
+    writeln!(f, "Additive model with {loss} loss, fitted to {rows}")?;
+    let (selected, inputs) = (model.selected().len(), count(model.inputs().len(), "feature"));
+    write!(f, "Uses {selected} of {inputs} with {}", count(knots, "knot"))?;
+    let explained = 1.0 - model.certificate().loss / model.null_loss();
+    if explained > 0.0 {
+        write!(f, ", and explains {:.1}% of the training loss", 100.0 * explained)?;
     }
     writeln!(f)
 }
 
-fn write_left_out(f: &mut fmt::Formatter<'_>, names: &[&str]) -> fmt::Result {
-    if names.is_empty() {
-        return Ok(());
+fn write_terms(f: &mut fmt::Formatter<'_>, mut lines: Vec<Line>, left_out: &[&str]) -> fmt::Result {
+    lines.sort_by(|a, b| b.importance.total_cmp(&a.importance));
+    let mut rows =
+        vec![["term", "importance", "knots", "active range or levels"].map(String::from)];
+    for Line { name, importance, size, notes } in lines {
+        rows.push([text::name(&name), number(importance), size.to_string(), notes.join("; ")]);
     }
-    writeln!(f, "Left out: {}", list(names.iter().map(|name| text::name(name)), LEFT_OUT_SHOWN))
+    if rows.len() > 1 {
+        write_columns(f, "<>><", &rows)?;
+    }
+    if !left_out.is_empty() {
+        writeln!(
+            f,
+            "Left out: {}",
+            list(left_out.iter().map(|name| text::name(name)), NAMES_SHOWN)
+        )?;
+    }
+    Ok(())
 }
 
-fn write_certificate(
+fn write_ending(
     f: &mut fmt::Formatter<'_>,
+    tuning: Option<&Tuning>,
     certificate: &Certificate,
     adaptive: bool,
 ) -> fmt::Result {
+    writeln!(f)?;
+    if let Some(tuning) = tuning {
+        tuning.write_summary(f, "tau", "knots")?;
+    }
     let Certificate { tau, loss, gap, lambda, status, .. } = *certificate;
     let [tau, loss, gap, lambda] = [tau, loss, gap, lambda].map(number);
     let fit = if adaptive { "Adaptive refit" } else { "Fit" };
@@ -101,26 +144,20 @@ fn scale_of_effects(model: &Model) -> String {
     )
 }
 
-fn term_row(term: &Term) -> [String; 4] {
+fn describe(term: &Term) -> Vec<String> {
     let mut notes = match term.effect() {
         Effect::Curve(curve) => describe_curve(curve),
         Effect::Levels(levels) => describe_levels(levels).into_iter().collect(),
     };
     notes.extend(term.missing().map(|effect| format!("missing {}", signed(effect))));
-    [text::name(term.name()), number(term.importance()), term.size().to_string(), notes.join("; ")]
-}
-
-fn pair_row(pair: &Pair) -> [String; 4] {
-    let (importance, size) = (number(pair.importance()), pair.size().to_string());
-    [text::name(&pair.name()), importance, size, "interaction".to_owned()]
+    notes
 }
 
 fn describe_curve(curve: &Curve) -> Vec<String> {
     let mut notes = Vec::new();
     if let Some(spline) = &curve.spline {
-        let slopes = |piece: Option<&crate::measure::Piece>| {
-            piece.is_some_and(|piece| piece.coefficients[1..] != [0.0; 3])
-        };
+        let slopes =
+            |piece: Option<&Piece>| piece.is_some_and(|piece| piece.coefficients[1..] != [0.0; 3]);
         let (knots, pieces) = (spline.knots(), spline.pieces());
         let low = knots.first().filter(|_| !slopes(pieces.first()));
         let high = knots.last().filter(|_| !slopes(pieces.last()));
@@ -149,27 +186,41 @@ fn signed(value: f64) -> String {
     format!("{}{}", if value > 0.0 { "+" } else { "" }, number(value))
 }
 
-fn write_effects(f: &mut fmt::Formatter<'_>, term: &Term) -> fmt::Result {
-    let mut rows: Vec<_> = match term.effect() {
+/// Every knot, spike and level of a term, and a missing value, each with its effect.
+fn effects(term: &Term) -> Vec<(String, f64)> {
+    let mut effects: Vec<_> = match term.effect() {
         Effect::Curve(curve) => {
-            let spline =
-                curve.spline.iter().flat_map(|s| s.knots().iter().map(|&x| (x, s.value(x))));
-            let knots = spline.map(|(x, value)| [x.to_string(), number(value)]);
-            let spikes = curve.spikes.iter().map(|&(x, _)| (x, curve.value(x)));
-            knots.chain(spikes.map(|(x, value)| [format!("exactly {x}"), number(value)])).collect()
+            let knots = curve.knots().iter().map(|&x| (x.to_string(), spline_value(curve, x)));
+            let spikes =
+                curve.spikes.iter().map(|&(x, _)| (format!("exactly {x}"), curve.value(x)));
+            knots.chain(spikes).collect()
         }
-        Effect::Levels(levels) => {
-            let used = levels.iter().filter(|level| level.effect != 0.0);
-            used.map(|level| [text::name(&level.name), number(level.effect)]).collect()
-        }
+        Effect::Levels(levels) => levels.iter().map(|l| (text::name(&l.name), l.effect)).collect(),
     };
-    rows.extend(term.missing().map(|effect| ["(missing)".to_owned(), number(effect)]));
-    writeln!(f, "\n{}", text::name(term.name()))?;
-    write_columns(f, "<>", &rows)
+    effects.extend(term.missing().map(|effect| ("(missing)".to_owned(), effect)));
+    effects
+}
+
+/// One feature's table, with a column for its term in each of the `classes`, if there are any.
+fn write_effects(f: &mut fmt::Formatter<'_>, terms: &[&Term], classes: &[String]) -> fmt::Result {
+    let columns: Vec<_> = terms.iter().map(|term| effects(term)).collect();
+    let mut rows: Vec<Vec<String>> = Vec::new();
+    if !classes.is_empty() {
+        rows.push(
+            [String::new()].into_iter().chain(classes.iter().map(|c| text::name(c))).collect(),
+        );
+    }
+    for (row, (label, _)) in columns[0].iter().enumerate() {
+        let cells =
+            columns.iter().map(|column| column.get(row).map_or(String::new(), |e| number(e.1)));
+        rows.push([label.clone()].into_iter().chain(cells).collect());
+    }
+    writeln!(f, "\n{}", text::name(terms[0].name()))?;
+    write_columns(f, &format!("<{}", ">".repeat(terms.len())), &rows)
 }
 
 /// One line per point, with the features that enter there.
-impl fmt::Display for Path {
+impl<M> fmt::Display for Path<M> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut entries = self.entry_order().into_iter().peekable();
         let mut rows = vec![["tau", "loss", "gap", "entering"].map(String::from)];

@@ -5,7 +5,7 @@ mod syntax;
 
 use syntax::{literal, sum};
 
-use crate::gam::Model;
+use crate::gam::{Model, MulticlassModel};
 use crate::loss::Link;
 use crate::table::Offsets;
 use crate::{Error, Result};
@@ -135,6 +135,47 @@ impl Model {
             Link::Logit => format!("(1e0 / (1e0 + EXP(-{eta})))"),
             Link::Log => format!("EXP{eta}"),
         })
+    }
+}
+
+impl MulticlassModel {
+    /// A query in standard SQL that reads a relation called `features`, and adds each class's
+    /// score as `link_score_0`, `link_score_1`, … and its probability as `P(label)`.
+    ///
+    /// It is a query, and not an expression, because each probability needs every score. Put
+    /// `WITH features AS (SELECT * FROM your_table)` before it. Otherwise it is like
+    /// [`Model::to_sql`].
+    ///
+    /// # Errors
+    /// [`Error::Unsupported`] for a NUL in a name, level or label.
+    pub fn to_sql(&self) -> Result<String> {
+        self.to_sql_with(&Sql::new())
+    }
+
+    /// [`to_sql`](Self::to_sql) in another dialect, or with the scores alone.
+    ///
+    /// # Errors
+    /// As for [`to_sql`](Self::to_sql), and [`Error::Unsupported`] for an offset or exposure.
+    pub fn to_sql_with(&self, sql: &Sql) -> Result<String> {
+        if sql.offset.is_some() || sql.exposure.is_some() {
+            return Err(Error::Unsupported { what: "an offset or exposure with classes".into() });
+        }
+        let mut scored = "SELECT features.*".to_owned();
+        for (class, score) in self.scores().iter().enumerate() {
+            scored += &format!(",\n{} AS link_score_{class}", score.to_sql_with(sql)?);
+        }
+        scored += "\nFROM features";
+        if sql.link_scale {
+            return Ok(scored);
+        }
+        let mut query = "SELECT scored.*".to_owned();
+        for (class, label) in self.classes().iter().enumerate() {
+            // Only differences are exponentiated, so large scores never give ∞/∞.
+            let odds = |other| format!("EXP(link_score_{other} - link_score_{class})");
+            let total = sum(&(0..self.classes().len()).map(odds).collect::<Vec<_>>());
+            query += &format!(",\n1e0 / {total} AS {}", sql.name(&format!("P({label})"))?);
+        }
+        Ok(format!("{query}\nFROM (\n{scored}\n) scored"))
     }
 }
 

@@ -5,8 +5,36 @@ use std::collections::HashMap;
 use anyhow::{Context, Result, bail, ensure};
 use saturating_splines::Target;
 
-use crate::common::{Features, Sheet, Split, Values, pick};
-use crate::options::Columns;
+use super::{Features, Sheet, Split, Values, pick};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Columns (every other one is a feature)")]
+pub struct Columns {
+    /// The column to predict
+    #[arg(long, value_name = "COL")]
+    pub target: String,
+    /// The class whose probability is predicted [default: the later one in sorted order]
+    #[arg(long, value_name = "LABEL", allow_hyphen_values = true)]
+    pub positive: Option<String>,
+    /// A column of `train` and `test`; the test rows are only scored
+    #[arg(long, value_name = "COL")]
+    pub split: Option<String>,
+    /// Row weights
+    #[arg(long, value_name = "COL")]
+    pub weights: Option<String>,
+    /// A known part of the prediction, on the link scale
+    #[arg(long, value_name = "COL")]
+    pub offset: Option<String>,
+    /// A known factor of the mean, such as years insured
+    #[arg(long, value_name = "COL")]
+    pub exposure: Option<String>,
+    /// Features to treat as categories, whatever they look like
+    #[arg(long, value_name = "COLS")]
+    pub categorical: Vec<String>,
+    /// Columns to leave out
+    #[arg(long, value_name = "COLS")]
+    pub ignore: Vec<String>,
+}
 
 pub struct Dataset<'a> {
     pub sheet: &'a Sheet,
@@ -93,6 +121,6 @@ fn read_outcome(sheet: &Sheet, column: usize, classifies: bool) -> Result<Outcom
             Ok(Outcome::Labels(sheet.labels(column)?.into_iter().map(String::from).collect()))
         }
         Err(error) if sheet.is_numeric(column) => Err(error),
-        Err(error) => bail!("{error}; for class labels, pass --loss logistic"),
+        Err(error) => bail!("{error}; for class labels, pass --loss logistic or multinomial"),
     }
 }
