@@ -2,6 +2,7 @@
 
 use super::Problem;
 use super::bounds::Penalty;
+use crate::loss::Link;
 use crate::parallel;
 use crate::simd::{self, sum_pairs, vectorized};
 
@@ -173,7 +174,9 @@ impl Fit {
         [self.loss, self.residual_sum, self.residual_size, self.curvature_sum, _] = totals.sums;
         self.largest_eta = totals.largest[0];
         let mean_eta = totals.sums[4] / self.curvature_sum;
-        self.eta_noise = 4.0 * f64::EPSILON * self.largest_eta.min(4.0 * mean_eta);
+        // Rounding e^η is like rounding an η of 1.
+        let least = if objective.problem.loss.link() == Link::Identity { 0.0 } else { 1.0 };
+        self.eta_noise = 4.0 * f64::EPSILON * self.largest_eta.min(4.0 * mean_eta).max(least);
         totals
     }
 

@@ -10,6 +10,8 @@ use crate::{Error, Result, Status};
 
 /// Rounds in a row without progress after which rounding has won.
 const PATIENCE: usize = 4;
+/// So many rounds that together gain next to nothing count as one without progress.
+const SLOW_ROUNDS: usize = 12;
 /// The share of the loss saved that counts as nothing, if the fit is perfect.
 pub(super) const ROUNDING: f64 = 1e-14;
 /// The share of the allowed gap that is not worth chasing.
@@ -132,6 +134,7 @@ impl Solver {
         let (loss, status) = (self.newton.fit.loss, Status::IterationLimit);
         let mut certificate = Certificate { tau, loss, gap: loss, lambda: 0.0, status, iterations };
         let (mut idle_rounds, mut least_gap, mut has_fallen) = (0, f64::INFINITY, true);
+        let (mut milestone, mut slow_rounds) = ((f64::INFINITY, f64::INFINITY), 0);
         let stop = loop {
             let mut bound = self.certify(tau, gap, false);
             // An open gap of the working set is no reason to look further, unless it is stuck.
@@ -145,6 +148,14 @@ impl Solver {
                 if has_fallen || bound.gap < 0.7 * least_gap { 0 } else { idle_rounds + 1 };
             least_gap = least_gap.min(bound.gap);
             let loss = self.newton.fit.loss;
+            if loss < milestone.0 - bound.goal || bound.gap < 0.5 * milestone.1 {
+                (milestone, slow_rounds) = ((loss, least_gap), 0);
+            }
+            slow_rounds += 1;
+            if slow_rounds % SLOW_ROUNDS == 0 {
+                self.newton.distrust_hessian();
+                idle_rounds = idle_rounds.max(slow_rounds / SLOW_ROUNDS - 1);
+            }
             certificate = Certificate { loss, gap: loss, lambda: bound.lambda, ..certificate };
             if idle_rounds > 0 && self.is_slack(tau) {
                 break Status::SlackBudget;

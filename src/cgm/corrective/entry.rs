@@ -4,7 +4,7 @@ use super::ActiveSet;
 use super::step::Limit;
 use crate::cgm::Feature;
 use crate::cgm::data::Knot;
-use crate::simd::dot;
+use crate::simd::{dot, max_pairs};
 
 /// A direction that loses all but this share of its squared norm is orthogonalised again.
 const SECOND_PASS: f64 = 1e-5;
@@ -14,6 +14,8 @@ const DEPENDENT: f64 = 1e-14;
 const DEPENDENT_POWER: f64 = 1e-12;
 /// Entries of a dependent direction below this share of the largest are rounding errors.
 const NOISE: f64 = 1e-9;
+/// A sum below this share of its largest term is zero.
+const EVEN: f64 = 1e-12;
 
 /// Squared norms under the Hessian, for a direction that was made orthogonal to the others.
 struct Norms {
@@ -80,10 +82,17 @@ impl ActiveSet {
         for cost in self.terms.iter().flat_map(|term| term.costs(&null)) {
             (net, largest) = (net + cost, largest.max(cost.abs()));
         }
+        // The direction may change the predictions a little, which is worth some budget.
+        self.load_gradient();
+        let slope = dot(&self.buffers.product, &null);
+        let size = max_pairs(&self.buffers.product, &null, |slope, entry| (slope * entry).abs());
+        if slope.abs() > EVEN * size && self.multiplier > 0.0 {
+            net += slope / self.multiplier;
+        }
         let own = &self.terms[term];
         let own_cost =
             own.knot_list().iter().zip(own.costs(&null)).find(|pair| *pair.0 == entering);
-        let is_even = net.abs() <= NOISE * largest;
+        let is_even = net.abs() <= EVEN * largest;
         if (if is_even { own_cost.map_or(0.0, |(_, cost)| cost) } else { net }) > 0.0 {
             null.iter_mut().for_each(|entry| *entry = -*entry);
         }
@@ -119,7 +128,7 @@ impl ActiveSet {
                 if !self.terms[term].flat()[own] {
                     // It was independent when it entered, and a larger norm only damps the steps.
                     let norms = self.orthogonalize(coordinate);
-                    let norm = norms.after.max(norms.least).max(f64::MIN_POSITIVE).sqrt();
+                    let norm = norms.after.abs().max(norms.least).max(f64::MIN_POSITIVE).sqrt();
                     self.directions.push(&self.buffers.direction, 1.0 / norm);
                 }
             }

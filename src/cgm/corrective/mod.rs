@@ -26,6 +26,8 @@ pub(super) struct ActiveSet {
     coordinates: Vec<f64>,
     /// The intercept of the model without knots.
     null_intercept: f64,
+    /// The budget's multiplier at the last minimum.
+    multiplier: f64,
     directions: Directions,
     design: Box<dyn Design>,
     buffers: Buffers,
@@ -67,6 +69,7 @@ impl ActiveSet {
             terms: Vec::new(),
             coordinates: vec![intercept],
             null_intercept: intercept,
+            multiplier: 0.0,
             directions: Directions::default(),
             design: design::fastest(features, residuals.len()),
             buffers: Buffers::default(),

@@ -43,7 +43,7 @@ pub(in crate::cgm) struct Step {
 
 impl ActiveSet {
     /// Moves to the minimum of the quadratic model within the budget `tau`. Knots that end up
-    /// costing `dust` or less leave too.
+    /// moving no prediction by more than `dust` leave too.
     pub(in crate::cgm) fn minimize(&mut self, tau: f64, dust: f64, residuals: &[f64]) -> Step {
         self.refine(residuals);
         self.load_gradient();
@@ -77,6 +77,7 @@ impl ActiveSet {
         self.buffers.direction = step;
         self.remove_dust(dust.min(1e-10 * self.spent()));
         self.shrink_to(tau, residuals);
+        self.multiplier = multiplier;
         Step { multiplier, decrease }
     }
 
@@ -145,8 +146,7 @@ impl ActiveSet {
     fn remove_dust(&mut self, dust: f64) {
         for term in 0..self.terms.len() {
             loop {
-                let is_dust = |cost: f64| cost <= dust;
-                let found = self.terms[term].costs(&self.coordinates).position(is_dust);
+                let found = self.terms[term].effects(&self.coordinates).position(|x| x <= dust);
                 let Some(knot) = found else { break };
                 self.buffers.gradient.clear();
                 self.impose(Limit::Weight { term, knot });

@@ -103,6 +103,16 @@ impl Term {
         knots.map(move |(index, knot)| self.signed_price(knot) * self.knots.weight(index, own))
     }
 
+    /// A bound on what each knot adds to any prediction, with the sign of its cost. The cost is no
+    /// such bound: a tiny slope is cheap, and adds up on the way to an extreme value.
+    pub(super) fn effects(&self, all: &[f64]) -> impl Iterator<Item = f64> {
+        let data = self.data();
+        let reach =
+            (data.value(data.n_codes() - 1) - data.value(0)).powi(data.basis().degree as i32);
+        let (own, knots) = (&all[self.knot_coordinates()], self.knots.list().iter().enumerate());
+        knots.map(move |(index, knot)| knot.sign * reach * self.knots.weight(index, own))
+    }
+
     fn elements(&self) -> impl Iterator<Item = Element> {
         let free = (1..=self.n_free).map(|power| Element::free(self.data(), power));
         let windows = self.knots.list().windows(self.data().basis().order() + 1);
