@@ -140,7 +140,8 @@ fn maximize_ratio(
 ) -> (f64, Atoms) {
     let (mut best, mut lambda) = ((0.0, Atoms::default()), guess);
     loop {
-        let atoms = best_at(lambda);
+        // A little higher, or the rounding error of a dear knot at a tie would hide cheap ones.
+        let atoms = best_at(lambda * (1.0 + 32.0 * f64::EPSILON));
         let gain: f64 = atoms.iter().map(|knot| -knot.sign * g[knot.cut]).sum();
         let ratio = gain / atoms.iter().map(|knot| sites.prices[knot.cut]).sum::<f64>();
         if ratio > best.0 {
