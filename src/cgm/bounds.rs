@@ -5,11 +5,18 @@
 //! loop minimises that. What little of the bounds is still broken, a last shrinking takes back.
 
 use super::newton::Newton;
-use super::{Feature, Problem};
-use crate::{Error, Result, simd};
+use super::solver::Watch;
+use super::{Certificate, Feature, Solver};
+use crate::loss::Link;
+use crate::{Error, Result, Status, simd};
 
-/// The penalty's curvature over the loss's. Each update of the multipliers gains about this much.
-const STIFFNESS: f64 = 1e4;
+/// The penalty's curvature over the loss's, at first. Each update of the multipliers gains up to
+/// that factor, but the stiffer the penalty, the more its kinks upset Newton's method.
+const LEAST_STIFFNESS: f64 = 10.0;
+/// It grows up to this while the updates gain little.
+const MOST_STIFFNESS: f64 = 1e6;
+/// Updates of the multipliers allowed for one budget.
+const MAX_UPDATES: usize = 60;
 
 pub(super) fn validate([lower, upper]: [f64; 2], features: &[Feature]) -> Result<()> {
     if !(lower < upper) {
@@ -39,24 +46,27 @@ pub(super) struct Penalty {
 struct Row {
     offset: f64,
     stiffness: f64,
-    /// The multiplier over the stiffness: positive at the upper bound, negative at the lower.
-    shift: f64,
+    /// Positive at the upper bound, negative at the lower.
+    multiplier: f64,
 }
 
 impl Penalty {
-    pub(super) fn new(bounds: [f64; 2], problem: &Problem, curvature_sum: f64) -> Self {
-        let (n_rows, weights) = (problem.y.len(), problem.weights.as_deref());
-        let mean = curvature_sum.max(1e-30) / weights.map_or(n_rows as f64, simd::sum);
-        let row = |row: usize| Row {
-            offset: problem.offset.as_ref().map_or(0.0, |offset| offset[row]),
-            stiffness: STIFFNESS * mean * weights.map_or(1.0, |weights| weights[row]),
-            shift: 0.0,
-        };
+    fn new(bounds: [f64; 2], n_rows: usize, offset: Option<&[f64]>) -> Self {
+        let offset = |row: usize| offset.map_or(0.0, |offset| offset[row]);
+        let row = |row| Row { offset: offset(row), stiffness: 0.0, multiplier: 0.0 };
         Self { bounds, rows: (0..n_rows).map(row).collect() }
     }
 
+    /// Shares out a `total` stiffness among the rows.
+    fn set_stiffness(&mut self, total: f64, weights: Option<&[f64]>) {
+        let mean = total / weights.map_or(self.rows.len() as f64, simd::sum);
+        for (index, row) in self.rows.iter_mut().enumerate() {
+            row.stiffness = (mean * weights.map_or(1.0, |weights| weights[index])).max(1e-290);
+        }
+    }
+
     fn overshoot(&self, row: &Row, eta: f64) -> f64 {
-        let shifted = eta - row.offset + row.shift;
+        let shifted = eta - row.offset + row.multiplier / row.stiffness;
         shifted - shifted.clamp(self.bounds[0], self.bounds[1])
     }
 
@@ -75,12 +85,12 @@ impl Penalty {
 
     /// Moves the multipliers to their estimates at `eta`. Returns the Lagrangian with these
     /// less the penalised loss, so that a bound on the one becomes a bound on the other.
-    pub(super) fn update(&mut self, eta: &[f64]) -> f64 {
+    fn update(&mut self, eta: &[f64]) -> f64 {
         let mut difference = 0.0;
         for (index, &eta) in eta.iter().enumerate() {
             let (row, overshoot) = (self.rows[index], self.overshoot(&self.rows[index], eta));
-            difference += row.stiffness * overshoot * (0.5 * overshoot - row.shift);
-            self.rows[index].shift = overshoot;
+            difference += overshoot * (0.5 * row.stiffness * overshoot - row.multiplier);
+            self.rows[index].multiplier = row.stiffness * overshoot;
         }
         difference
     }
@@ -91,7 +101,8 @@ impl Penalty {
         let (low, high) = (values().fold(f64::MAX, f64::min), values().fold(f64::MIN, f64::max));
         let [lower, upper] = self.bounds;
         // Room for the rounding errors of evaluating the spline later.
-        let room = if high > low { 16.0 * f64::EPSILON * low.abs().max(high.abs()) } else { 0.0 };
+        let size = eta.iter().fold(low.abs().max(high.abs()), |size, eta| size.max(eta.abs()));
+        let room = if high > low { 16.0 * f64::EPSILON * size } else { 0.0 };
         let room = room.min(0.25 * (upper - lower));
         let [new_low, new_high] = [low, high].map(|x| x.clamp(lower + room, upper - room));
         let factor = if high > low { (new_high - new_low) / (high - low) } else { 0.0 };
@@ -99,14 +110,85 @@ impl Penalty {
     }
 }
 
+impl Solver {
+    /// Minimises the penalised loss and updates the multipliers, in turn.
+    pub(super) fn descend_within(
+        &mut self,
+        bounds: [f64; 2],
+        tau: f64,
+        gap: Option<f64>,
+        watch: Watch,
+    ) -> Certificate {
+        let (n_rows, offset) = (self.newton.problem.y.len(), self.newton.problem.offset.as_deref());
+        let penalty = self.newton.penalty.take();
+        let mut penalty = penalty.unwrap_or_else(|| Penalty::new(bounds, n_rows, offset));
+        self.newton.enforce(&penalty);
+        let (mut stiffness, mut last_excess) = (LEAST_STIFFNESS, f64::INFINITY);
+        let (mut lower_bound, mut iterations, mut updates) = (0.0_f64, 0, 0);
+        let mut goal = gap.unwrap_or_else(|| self.goal_within_bounds(self.newton.fit.loss));
+        loop {
+            let Newton { problem, fit, .. } = &self.newton;
+            // A loss that is nearly straight at the bound needs holding as firmly as it pulls.
+            let curvature = fit.curvature_sum() + fit.residual_size() / self.newton.reach(bounds);
+            penalty.set_stiffness(stiffness * curvature, problem.weights.as_deref());
+            self.newton.penalty = Some(penalty);
+            self.newton.refit();
+            self.survey.expire();
+            let inner_goal = 0.25 * goal;
+            let inner = self.descend(tau, Some(inner_goal), iterations, watch);
+            penalty = self.newton.penalty.take().expect("it was set above");
+            let lagrangian = inner.loss + penalty.update(&self.newton.fit.eta);
+            if inner.gap < inner.loss {
+                lower_bound = lower_bound.max(lagrangian - inner.gap);
+            }
+            self.newton.enforce(&penalty);
+            let loss = self.newton.fit.loss;
+            goal = gap.unwrap_or_else(|| self.goal_within_bounds(0.0));
+            (iterations, updates) = (inner.iterations, updates + 1);
+            let excess = (loss - lagrangian).abs();
+            if inner.status == Status::Stalled {
+                // The stiffness also magnifies the rounding errors of the gradient.
+                stiffness = (0.25 * stiffness).max(1.0);
+            } else if excess > goal.max(0.25 * last_excess) {
+                stiffness = (4.0 * stiffness).min(MOST_STIFFNESS);
+            }
+            last_excess = excess;
+            let is_optimal = inner.status.is_converged() || inner.status == Status::Stalled;
+            let status = match inner.status {
+                Status::SlackBudget if excess + inner_goal <= goal => Status::SlackBudget,
+                _ if loss - lower_bound <= goal => Status::Converged,
+                _ if is_optimal && updates < MAX_UPDATES => continue,
+                _ if is_optimal => Status::Stalled,
+                limit => limit,
+            };
+            self.newton.penalty = Some(penalty);
+            return Certificate { loss, gap: (loss - lower_bound).max(0.0), status, ..inner };
+        }
+    }
+
+    /// Since the gap is now a difference of losses, their rounding errors set a floor too.
+    fn goal_within_bounds(&self, least_saved: f64) -> f64 {
+        let fit = &self.newton.fit;
+        self.goal(least_saved).max(1e-13 * fit.loss + 24.0 * fit.loss_noise())
+    }
+}
+
 impl Newton {
-    /// Brings the model within the bounds, and returns its loss without the penalty.
-    pub(super) fn enforce_bounds(&mut self) -> f64 {
-        let Some(penalty) = &self.penalty else { return self.fit.loss };
+    /// Brings the model within the bounds, while no penalty is in force.
+    fn enforce(&mut self, penalty: &Penalty) {
         let (factor, constant) = penalty.contraction(&self.fit.eta);
         let intercept = constant + factor * *self.active.intercept_mut();
         self.active.shrink_to(factor * self.active.spent(), &self.fit.residuals);
         *self.active.intercept_mut() = intercept;
-        self.plain_loss()
+        self.predict();
+    }
+
+    /// A change of η that counts as large.
+    fn reach(&self, [lower, upper]: [f64; 2]) -> f64 {
+        let natural = match self.problem.loss.link() {
+            Link::Identity => f64::INFINITY,
+            _ => 1.0,
+        };
+        natural.min(upper - lower)
     }
 }

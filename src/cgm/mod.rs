@@ -42,6 +42,7 @@ mod feature;
 mod newton;
 mod objective;
 mod oracle;
+mod pace;
 mod problem;
 mod scaling;
 mod solver;

@@ -18,6 +18,8 @@ const LOWEST_FLOOR: f64 = 1e-16;
 /// exact one takes over.
 const MISS: f64 = 0.25;
 const MAX_MISSES: usize = 3;
+/// Where [`Newton::dust`] starts: no reader of the model would notice so small an effect.
+pub(super) const DUST: f64 = 1e-9;
 /// Failed steps in a row before giving up. Each shortens the next fourfold.
 const MAX_FAILURES: usize = 30;
 /// The relative error of the budget in use, when knots nearly coincide.
@@ -42,8 +44,10 @@ pub(super) struct Newton {
     misses: usize,
     /// How far rounding has left the loss above its lowest value since the last restart.
     setback: f64,
-    /// A change of η that no reader of the model would notice.
-    dust: f64,
+    /// The share of `scale` up to which a knot's effect counts as nothing.
+    pub dust: f64,
+    /// A typical residual of the constant model, as a change of η.
+    scale: f64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -65,7 +69,7 @@ impl Newton {
         }
         let mut active = ActiveSet::new(&problem.features, intercept, &fit.residuals);
         active.settle(&fit.residuals);
-        let (trial, dust) = (fit.clone(), 1e-9 * fit.typical_step());
+        let (trial, scale) = (fit.clone(), fit.typical_step());
         let (radius, hessian) = (f64::INFINITY, Hessian::Stale);
         let mut newton = Self {
             problem,
@@ -79,7 +83,8 @@ impl Newton {
             hessian,
             misses: 0,
             setback: 0.0,
-            dust,
+            dust: DUST,
+            scale,
         };
         newton.rebuild_hessian();
         Ok(newton)
@@ -99,7 +104,7 @@ impl Newton {
                 let residuals = &self.fit.residuals;
                 self.active.enter(feature, &self.problem.features[feature], &atoms, residuals);
             }
-            let step = self.active.minimize(tau, self.dust, &self.fit.residuals);
+            let step = self.active.minimize(tau, self.dust * self.scale, &self.fit.residuals);
             let change = self.evaluate_trial();
             let noise = self.fit.loss_noise();
             let error = (step.decrease + change.slope + change.bend).abs();
@@ -152,14 +157,11 @@ impl Newton {
         self.setback = 0.0;
     }
 
-    /// Predicts without moving the intercept, and returns the loss without any penalty.
-    pub(super) fn plain_loss(&mut self) -> f64 {
-        let penalty = self.penalty.take();
+    /// Brings the fit up to date without moving the intercept.
+    pub(super) fn predict(&mut self) {
         self.evaluate_trial();
-        self.penalty = penalty;
         std::mem::swap(&mut self.fit, &mut self.trial);
         self.active.settle(&self.fit.residuals);
-        self.fit.loss
     }
 
     /// Has the Hessian rebuilt before the next step, without its rounding errors or its damping.

@@ -1,17 +1,13 @@
 //! The solver's loop and its stopping rule.
 
-use super::bounds::Penalty;
-use super::newton::Newton;
+use super::newton::{DUST, Newton};
+use super::pace::Pace;
 use super::survey::{Scene, Survey};
 use super::{Certificate, Feature, Problem, Settings, Solution};
 use crate::error::{check_non_negative, check_positive};
 use crate::loss::Link;
 use crate::{Error, Result, Status};
 
-/// Rounds in a row without progress after which rounding has won.
-const PATIENCE: usize = 4;
-/// So many rounds that together gain next to nothing count as one without progress.
-const SLOW_ROUNDS: usize = 12;
 /// The share of the loss saved that counts as nothing, if the fit is perfect.
 pub(super) const ROUNDING: f64 = 1e-14;
 /// The share of the allowed gap that is not worth chasing.
@@ -21,17 +17,15 @@ const FREE_SHARE: f64 = 1e-3;
 /// The least share of the loss saved that the tolerance is relative to, where a perfect fit may
 /// need an infinite η.
 pub(super) const SATURATED: f64 = 1e-6;
-/// Updates of the bounds' multipliers allowed for one budget.
-const MAX_MULTIPLIER_UPDATES: usize = 30;
 
 /// Asked once a round whether to stop, and why.
-type Watch<'a> = &'a mut dyn FnMut(&Certificate) -> Option<Status>;
+pub(super) type Watch<'a> = &'a mut dyn FnMut(&Certificate) -> Option<Status>;
 
 /// Solves one problem for any sequence of budgets, each from the solution before.
 #[derive(Debug)]
 pub struct Solver {
-    newton: Newton,
-    survey: Survey,
+    pub(super) newton: Newton,
+    pub(super) survey: Survey,
     settings: Settings,
     constant_loss: f64,
     null_loss: f64,
@@ -56,16 +50,12 @@ impl Solver {
     pub fn new(problem: Problem, settings: Settings) -> Result<Self> {
         settings.validate()?;
         problem.validate(&settings)?;
-        let mut newton = Newton::new(problem)?;
+        let newton = Newton::new(problem)?;
         let loss = newton.fit.loss;
         let cheapest =
             newton.problem.features.iter().map(Feature::price_of_a_rise).reduce(f64::min);
         let scale = 4.0 * newton.fit.typical_step();
         let tau_scale = cheapest.unwrap_or(1.0) * if scale.is_normal() { scale } else { 1.0 };
-        if let Some(bounds) = newton.problem.bounds {
-            newton.penalty =
-                Some(Penalty::new(bounds, &newton.problem, newton.fit.curvature_sum()));
-        }
         let (survey, defaults) = (Survey::default(), Settings::default());
         let mut solver = Self {
             newton,
@@ -76,8 +66,9 @@ impl Solver {
             tau_scale,
             tau: 0.0,
         };
-        if solver.newton.penalty.is_some() || !solver.newton.active.terms().is_empty() {
+        if solver.newton.problem.bounds.is_some() || !solver.newton.active.terms().is_empty() {
             solver.null_loss = solver.solve(0.0)?.loss;
+            solver.constant_loss = loss.max(solver.null_loss);
             solver.newton.active.keep_as_null();
         }
         solver.settings = settings;
@@ -112,9 +103,10 @@ impl Solver {
 
     fn run(&mut self, tau: f64, gap: Option<f64>, watch: Watch) -> Result<Certificate> {
         check_non_negative("tau", tau)?;
-        let certificate = match self.newton.penalty {
+        self.newton.dust = DUST;
+        let certificate = match self.newton.problem.bounds {
             None => self.descend(tau, gap, 0, watch),
-            Some(_) => self.descend_within_bounds(tau, gap, watch),
+            Some(bounds) => self.descend_within(bounds, tau, gap, watch),
         };
         if self.newton.fit.is_finite() && certificate.lambda.is_finite() {
             return Ok(certificate);
@@ -123,7 +115,7 @@ impl Solver {
     }
 
     /// Fully-corrective conditional gradient, from round number `iterations` on.
-    fn descend(
+    pub(super) fn descend(
         &mut self,
         tau: f64,
         gap: Option<f64>,
@@ -133,8 +125,7 @@ impl Solver {
         self.adapt_to(tau);
         let (loss, status) = (self.newton.fit.loss, Status::IterationLimit);
         let mut certificate = Certificate { tau, loss, gap: loss, lambda: 0.0, status, iterations };
-        let (mut idle_rounds, mut least_gap, mut has_fallen) = (0, f64::INFINITY, true);
-        let (mut milestone, mut slow_rounds) = ((f64::INFINITY, f64::INFINITY), 0);
+        let (mut pace, mut has_fallen) = (Pace::new(), true);
         let stop = loop {
             let mut bound = self.certify(tau, gap, false);
             // An open gap of the working set is no reason to look further, unless it is stuck.
@@ -144,31 +135,21 @@ impl Solver {
             if bound.gap <= bound.goal {
                 break Status::Converged;
             }
-            idle_rounds =
-                if has_fallen || bound.gap < 0.7 * least_gap { 0 } else { idle_rounds + 1 };
-            least_gap = least_gap.min(bound.gap);
             let loss = self.newton.fit.loss;
-            if loss < milestone.0 - bound.goal || bound.gap < 0.5 * milestone.1 {
-                (milestone, slow_rounds) = ((loss, least_gap), 0);
-            }
-            slow_rounds += 1;
-            if slow_rounds % SLOW_ROUNDS == 0 {
-                self.newton.distrust_hessian();
-                idle_rounds = idle_rounds.max(slow_rounds / SLOW_ROUNDS - 1);
-            }
+            pace.record(has_fallen, loss, bound.gap, bound.goal);
             certificate = Certificate { loss, gap: loss, lambda: bound.lambda, ..certificate };
-            if idle_rounds > 0 && self.is_slack(tau) {
+            if !has_fallen && pace.is_stuck() && self.is_slack(tau, bound.goal) {
                 break Status::SlackBudget;
             }
-            if let Some(status) = self.limit_reached(&certificate, idle_rounds, watch) {
+            if let Some(status) = self.limit_reached(&certificate, &pace, watch) {
                 break status;
             }
-            has_fallen = self.improve(tau, &bound, idle_rounds);
+            has_fallen = self.improve(tau, &bound, pace.is_stuck());
             certificate.iterations += 1;
         };
-        let Bound { gap, lambda, .. } = self.certify(tau, gap, true);
+        let Bound { gap, lambda, goal } = self.certify(tau, gap, true);
         let loss = self.newton.fit.loss;
-        let is_slack = stop == Status::Converged && self.is_slack(tau);
+        let is_slack = stop == Status::Converged && self.is_slack(tau, goal);
         let status = if is_slack { Status::SlackBudget } else { stop };
         Certificate { loss, gap, lambda, status, ..certificate }
     }
@@ -188,17 +169,12 @@ impl Solver {
         self.tau = tau;
     }
 
-    fn limit_reached(
-        &self,
-        round: &Certificate,
-        idle_rounds: usize,
-        watch: Watch,
-    ) -> Option<Status> {
+    fn limit_reached(&self, round: &Certificate, pace: &Pace, watch: Watch) -> Option<Status> {
         // A vertex has up to five knots.
         let is_full = self.newton.active.n_knots() + 5 > self.settings.max_knots;
-        if idle_rounds > 0 && is_full {
+        if pace.is_stuck() && is_full {
             Some(Status::KnotLimit)
-        } else if idle_rounds >= PATIENCE {
+        } else if pace.has_stalled() {
             Some(Status::Stalled)
         } else if round.iterations >= self.settings.max_iterations {
             Some(Status::IterationLimit)
@@ -208,12 +184,12 @@ impl Solver {
     }
 
     /// Adds the strongest violators and re-optimises. Returns whether the loss fell.
-    fn improve(&mut self, tau: f64, bound: &Bound, idle_rounds: usize) -> bool {
+    fn improve(&mut self, tau: f64, bound: &Bound, is_stuck: bool) -> bool {
         let n_knots = self.newton.active.n_knots();
         let mut count = 4 + n_knots / 4;
-        if idle_rounds > 0 {
-            // On degenerate data, new knots can push each other out again.
-            count = 1;
+        if is_stuck {
+            // On degenerate data, new knots can push each other out again, or be swept up as dust.
+            (count, self.newton.dust) = (1, 1e-5 * DUST);
             self.newton.distrust_hessian();
         }
         // Weaker violators would not keep the gap above its goal.
@@ -227,28 +203,30 @@ impl Solver {
         self.newton.step(tau, &candidates)
     }
 
-    /// The gap over the working set, or over `all` features.
-    fn certify(&mut self, tau: f64, absolute_goal: Option<f64>, all: bool) -> Bound {
-        let Newton { problem, active, fit, multiplier, .. } = &mut self.newton;
-        let slopes = active.slopes();
-
-        // Convexity bounds what the knots have saved even where one wild row swamps the loss.
-        let saved =
-            |null: f64| (null * (1.0 - ROUNDING) - fit.loss).max(null.min(-slopes.along_weights));
-        let floor = ROUNDING * (saved(self.constant_loss) + 10.0 * fit.typical_gain())
-            + fit.resolution()
-            + active.spent() * fit.lambda_noise();
-        let tolerance = self.settings.tolerance;
+    /// The gap that is good enough for the current fit. Its knots have saved `least_saved` or more,
+    /// which is known even where one wild row swamps the loss.
+    pub(super) fn goal(&self, least_saved: f64) -> f64 {
+        let (Newton { problem, active, fit, .. }, tolerance) =
+            (&self.newton, self.settings.tolerance);
+        let saved = |null: f64| (null * (1.0 - ROUNDING) - fit.loss).max(null.min(least_saved));
         // Free powers that separate the rows have no optimum, so they need some tolerance too.
         let saved_freely = FREE_SHARE * (self.constant_loss - self.null_loss);
-        let relative_goal = tolerance * fit.loss.min(saved(self.null_loss).max(saved_freely));
+        let relative = tolerance * fit.loss.min(saved(self.null_loss).max(saved_freely));
+        let rounding = ROUNDING * (saved(self.constant_loss) + 10.0 * fit.typical_gain())
+            + fit.resolution()
+            + active.spent() * fit.lambda_noise();
         let floor = match problem.loss.link() {
-            Link::Identity => floor,
-            _ => floor.max(tolerance * SATURATED * saved(self.constant_loss)),
+            Link::Identity => rounding,
+            _ => rounding.max(tolerance * SATURATED * saved(self.constant_loss)),
         };
-        let floor = floor.min(tolerance * self.constant_loss).max(fit.underflow());
-        let goal = absolute_goal.unwrap_or(relative_goal.max(floor));
+        relative.max(floor.min(tolerance * self.constant_loss)).max(fit.underflow())
+    }
 
+    /// The gap over the working set, or over `all` features.
+    fn certify(&mut self, tau: f64, absolute_goal: Option<f64>, all: bool) -> Bound {
+        let slopes = self.newton.active.slopes();
+        let goal = absolute_goal.unwrap_or_else(|| self.goal(-slopes.along_weights));
+        let Newton { problem, active, fit, multiplier, .. } = &self.newton;
         let (features, residuals) = (&problem.features, &fit.residuals);
         let slack = if tau > 0.0 { NEGLIGIBLE * goal / tau } else { 0.0 };
         let scene = Scene { features, active, residuals, multiplier: *multiplier, slack };
@@ -264,49 +242,19 @@ impl Solver {
         Bound { gap: gap.max(0.0), lambda, goal }
     }
 
-    /// Whether some budget is left, and no feature has a λ that rounding does not explain.
-    fn is_slack(&mut self, tau: f64) -> bool {
+    /// Whether some budget is left, no feature has a λ that rounding does not explain, and the
+    /// weights held are within `goal` of their optimum, which under a shape λ does not imply.
+    fn is_slack(&mut self, tau: f64, goal: f64) -> bool {
         let Newton { problem, active, fit, .. } = &mut self.newton;
         let is_noise = |(index, lambda): (usize, f64)| {
             lambda * problem.features[index].penalty <= 1e3 * fit.lambda_noise()
         };
         let is_perfect = fit.loss <= ROUNDING * (self.constant_loss - fit.loss);
-        let is_free_optimal = active.slopes().free_gain <= ROUNDING * fit.loss + fit.resolution();
+        let slopes = active.slopes();
+        let is_settled = slopes.free_gain <= ROUNDING * fit.loss + fit.resolution()
+            && slopes.along_weights <= goal + 1e3 * active.spent() * fit.lambda_noise();
         active.spent() < tau * (1.0 - 1e-6)
-            && (is_perfect || (self.survey.current().all(is_noise) && is_free_optimal))
-    }
-
-    fn descend_within_bounds(&mut self, tau: f64, gap: Option<f64>, watch: Watch) -> Certificate {
-        let (mut lower_bound, mut iterations, mut updates) = (0.0_f64, 0, 0);
-        let mut goal = gap.unwrap_or(self.settings.tolerance * self.null_loss);
-        loop {
-            self.newton.refit();
-            self.survey.expire();
-            let inner = self.descend(tau, Some(0.25 * goal), iterations, watch);
-            let Newton { penalty, fit, .. } = &mut self.newton;
-            let difference = penalty.as_mut().map_or(0.0, |penalty| penalty.update(&fit.eta));
-            if inner.gap < inner.loss {
-                lower_bound = lower_bound.max(inner.loss - inner.gap + difference);
-            }
-            let loss = self.newton.enforce_bounds();
-            let relative = self.settings.tolerance * loss.min(self.null_loss - loss);
-            goal = gap.unwrap_or(relative.max(10.0 * ROUNDING * self.null_loss.max(loss)));
-            (iterations, updates) = (inner.iterations, updates + 1);
-            let status = match inner.status {
-                _ if loss - lower_bound <= goal => Status::Converged,
-                Status::SlackBudget if (loss - inner.loss - difference).abs() <= goal => {
-                    inner.status
-                }
-                Status::Converged | Status::SlackBudget | Status::Stalled => {
-                    if updates < MAX_MULTIPLIER_UPDATES {
-                        continue;
-                    }
-                    Status::Stalled
-                }
-                limit => limit,
-            };
-            return Certificate { loss, gap: (loss - lower_bound).max(0.0), status, ..inner };
-        }
+            && (is_perfect || (self.survey.current().all(is_noise) && is_settled))
     }
 
     /// The current model.
