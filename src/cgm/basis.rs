@@ -116,6 +116,11 @@ impl Basis {
         }
     }
 
+    /// The degree of the polynomial that the spline follows beyond its last knot.
+    pub(super) fn tail_degree(&self) -> usize {
+        if self.tails == Tails::Hinge { self.degree } else { self.free_powers() }
+    }
+
     /// How many moments of the measure must vanish: the paper's j + 1.
     pub(super) fn order(&self) -> usize {
         match self.tails {

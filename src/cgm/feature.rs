@@ -13,6 +13,8 @@ const LEVEL_PRICE: f64 = 2.0;
 const ROUNDING_GAP: f64 = 1e-12;
 /// Gram entries hold the square of (range / typical spread)^degree, which must stay finite.
 const LARGEST_POWER: f64 = 1e130;
+/// Terms that grow this much along a tail must cancel at its end, which leaves only a few digits.
+const LARGEST_TAIL: f64 = 1e13;
 
 /// One feature as the solver sees it. Clones share their data.
 #[derive(Clone, Debug)]
@@ -28,9 +30,9 @@ impl Feature {
     /// A column that is constant up to rounding never enters a model.
     ///
     /// # Errors
-    /// [`Error::Unsupported`] for an invalid `basis`, [`Error::Overflow`] if the range is too wide
-    /// for it, and [`Error::LengthMismatch`] or [`Error::InvalidValue`] unless there is one
-    /// positive weight per row.
+    /// [`Error::Unsupported`] for an invalid `basis` or for growing tails and an extreme value,
+    /// [`Error::Overflow`] if the range is too wide, and [`Error::LengthMismatch`] or
+    /// [`Error::InvalidValue`] unless there is one positive weight per row.
     pub fn spline(
         mut column: Column,
         basis: Basis,
@@ -49,6 +51,10 @@ impl Feature {
             let power = relative_range.powi(basis.degree.max(1) as i32);
             if !(power <= LARGEST_POWER && (1e-290..1e290).contains(&typical)) {
                 return Err(Error::Overflow { what: "the range of the feature".into() });
+            }
+            if relative_range.powi(basis.tail_degree() as i32) > LARGEST_TAIL {
+                let what = "a tail that grows all the way to so extreme a value of the feature";
+                return Err(Error::Unsupported { what: what.into() });
             }
             unit = 2_f64.powi(typical.log2() as i32);
             column.values.iter_mut().for_each(|value| *value /= unit);

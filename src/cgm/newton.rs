@@ -19,7 +19,10 @@ const LOWEST_FLOOR: f64 = 1e-16;
 const MISS: f64 = 0.25;
 const MAX_MISSES: usize = 3;
 /// Where [`Newton::dust`] starts: no reader of the model would notice so small an effect.
-pub(super) const DUST: f64 = 1e-9;
+const DUST: f64 = 1e-9;
+/// The range of [`Newton::imbalance`]. The gap can be too small by about this share of the loss.
+const LEAST_IMBALANCE: f64 = 1e-13;
+const MOST_IMBALANCE: f64 = 1e-10;
 /// Failed steps in a row before giving up. Each shortens the next fourfold.
 const MAX_FAILURES: usize = 30;
 /// The relative error of the budget in use, when knots nearly coincide.
@@ -45,7 +48,9 @@ pub(super) struct Newton {
     /// How far rounding has left the loss above its lowest value since the last restart.
     setback: f64,
     /// The share of `scale` up to which a knot's effect counts as nothing.
-    pub dust: f64,
+    dust: f64,
+    /// How closely the intercept is optimised: see [`Fit::balance`].
+    imbalance: f64,
     /// A typical residual of the constant model, as a change of η.
     scale: f64,
 }
@@ -63,7 +68,7 @@ impl Newton {
         let (mut fit, start) = (Fit::new(problem.y.len()), starting_intercept(&problem));
         let objective = Objective { problem: &problem, penalty: None };
         fit.set(objective, |_, eta| eta.iter_mut().for_each(|eta| *eta += start), None);
-        let intercept = start + fit.balance(objective);
+        let intercept = start + fit.balance(objective, LEAST_IMBALANCE);
         if !(fit.is_finite() && intercept.is_finite()) {
             return Err(Error::Overflow { what: "the loss of the constant model".into() });
         }
@@ -84,10 +89,23 @@ impl Newton {
             misses: 0,
             setback: 0.0,
             dust: DUST,
+            imbalance: MOST_IMBALANCE,
             scale,
         };
         newton.rebuild_hessian();
         Ok(newton)
+    }
+
+    /// Prepares for a solve with this relative `tolerance`.
+    pub(super) fn aim_at(&mut self, tolerance: f64) {
+        self.dust = DUST;
+        self.imbalance = (1e-4 * tolerance).clamp(LEAST_IMBALANCE, MOST_IMBALANCE);
+    }
+
+    /// Starts afresh after steps that got nowhere, which may have swept up a needed knot as dust.
+    pub(super) fn take_care(&mut self) {
+        self.dust = 1e-5 * DUST;
+        self.distrust_hessian();
     }
 
     /// Adds the `candidates` and re-optimises all weights within the budget `tau`. Returns
@@ -165,7 +183,7 @@ impl Newton {
     }
 
     /// Has the Hessian rebuilt before the next step, without its rounding errors or its damping.
-    pub(super) fn distrust_hessian(&mut self) {
+    fn distrust_hessian(&mut self) {
         (self.radius, self.floor) = (f64::INFINITY, self.floor.min(USUAL_FLOOR));
         self.hessian = Hessian::Stale;
     }
@@ -179,7 +197,7 @@ impl Newton {
     fn accept_trial(&mut self) {
         std::mem::swap(&mut self.fit, &mut self.trial);
         let objective = Objective { problem: &self.problem, penalty: self.penalty.as_ref() };
-        *self.active.intercept_mut() += self.fit.balance(objective);
+        *self.active.intercept_mut() += self.fit.balance(objective, self.imbalance);
         self.active.settle(&self.fit.residuals);
     }
 

@@ -10,8 +10,6 @@ use crate::simd::{self, sum_pairs, vectorized};
 const CHUNK: usize = 1 << 15;
 /// Rows per pass, few enough to stay in the fastest cache between the steps of one.
 const BLOCK: usize = 512;
-/// The intercept is optimal once the residuals sum to this share of their absolute values.
-const BALANCE: f64 = 1e-10;
 /// Residuals that sum to less are about to underflow.
 const UNDERFLOW: f64 = 1e-290;
 /// Enough bisections to cross the whole range of `f64`.
@@ -213,12 +211,13 @@ impl Fit {
     }
 
     /// Moves the intercept to its optimum, without which the gap is no bound, and returns the
-    /// shift. This is Newton's method inside a bracket.
-    pub(super) fn balance(&mut self, objective: Objective) -> f64 {
+    /// shift. This is Newton's method inside a bracket, until the residuals sum to the share
+    /// `imbalance` of their absolute values.
+    pub(super) fn balance(&mut self, objective: Objective, imbalance: f64) -> f64 {
         let (mut shift, mut bracket) = (0.0_f64, [f64::NEG_INFINITY, f64::INFINITY]);
         let mut previous = f64::INFINITY;
         for _ in 0..MAX_INTERCEPT_STEPS {
-            let is_balanced = self.residual_sum.abs() <= BALANCE * self.residual_size;
+            let is_balanced = self.residual_sum.abs() <= imbalance * self.residual_size;
             if self.is_finite() && (is_balanced || self.residual_size < UNDERFLOW) {
                 break;
             }

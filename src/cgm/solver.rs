@@ -1,6 +1,6 @@
 //! The solver's loop and its stopping rule.
 
-use super::newton::{DUST, Newton};
+use super::newton::Newton;
 use super::pace::Pace;
 use super::survey::{Scene, Survey};
 use super::{Certificate, Feature, Problem, Settings, Solution};
@@ -103,7 +103,7 @@ impl Solver {
 
     fn run(&mut self, tau: f64, gap: Option<f64>, watch: Watch) -> Result<Certificate> {
         check_non_negative("tau", tau)?;
-        self.newton.dust = DUST;
+        self.newton.aim_at(self.settings.tolerance);
         let certificate = match self.newton.problem.bounds {
             None => self.descend(tau, gap, 0, watch),
             Some(bounds) => self.descend_within(bounds, tau, gap, watch),
@@ -188,9 +188,9 @@ impl Solver {
         let n_knots = self.newton.active.n_knots();
         let mut count = 4 + n_knots / 4;
         if is_stuck {
-            // On degenerate data, new knots can push each other out again, or be swept up as dust.
-            (count, self.newton.dust) = (1, 1e-5 * DUST);
-            self.newton.distrust_hessian();
+            // On degenerate data, new knots can push each other out again.
+            count = 1;
+            self.newton.take_care();
         }
         // Weaker violators would not keep the gap above its goal.
         let mut candidates = self.survey.strongest(count, NEGLIGIBLE * bound.goal / tau);
