@@ -2,9 +2,9 @@
 
 use super::Problem;
 use super::bounds::Penalty;
-use super::corrective::ActiveSet;
+use super::corrective::{ActiveSet, Step};
 use super::objective::{Change, Fit, Objective, starting_intercept};
-use super::survey::Candidate;
+use super::survey::{Candidate, Quota, Scene, Survey};
 use crate::{Error, Result, simd};
 
 /// The Hessian is rebuilt when its squared relative error along a step exceeds this.
@@ -23,6 +23,8 @@ const DUST: f64 = 1e-9;
 /// The range of [`Newton::imbalance`]. The gap can be too small by about this share of the loss.
 const LEAST_IMBALANCE: f64 = 1e-13;
 const MOST_IMBALANCE: f64 = 1e-10;
+/// Rounds on predicted residuals between two passes over the rows.
+const MAX_FORESIGHT: usize = 8;
 /// Failed steps in a row before giving up. Each shortens the next fourfold.
 const MAX_FAILURES: usize = 30;
 /// The relative error of the budget in use, when knots nearly coincide.
@@ -45,6 +47,7 @@ pub(super) struct Newton {
     floor: f64,
     hessian: Hessian,
     misses: usize,
+    foresight: Survey,
     /// How far rounding has left the loss above its lowest value since the last restart.
     setback: f64,
     /// The share of `scale` up to which a knot's effect counts as nothing.
@@ -87,6 +90,7 @@ impl Newton {
             floor: USUAL_FLOOR,
             hessian,
             misses: 0,
+            foresight: Survey::default(),
             setback: 0.0,
             dust: DUST,
             imbalance: MOST_IMBALANCE,
@@ -110,7 +114,7 @@ impl Newton {
 
     /// Adds the `candidates` and re-optimises all weights within the budget `tau`. Returns
     /// whether the loss fell by more than rounding explains.
-    pub(super) fn step(&mut self, tau: f64, candidates: &[Candidate]) -> bool {
+    pub(super) fn step(&mut self, tau: f64, candidates: &[Candidate], mut quota: Quota) -> bool {
         let checkpoint = self.active.checkpoint();
         let is_new = |candidate: &&Candidate| !self.active.has_term(candidate.feature);
         let n_terms = self.active.terms().len() + candidates.iter().filter(is_new).count();
@@ -118,11 +122,7 @@ impl Newton {
             self.rebuild_hessian_for(n_terms);
         }
         for _ in 0..MAX_FAILURES {
-            for &Candidate { feature, atoms, .. } in candidates {
-                let residuals = &self.fit.residuals;
-                self.active.enter(feature, &self.problem.features[feature], &atoms, residuals);
-            }
-            let step = self.active.minimize(tau, self.dust * self.scale, &self.fit.residuals);
+            let step = self.minimize_model(tau, candidates, quota);
             let change = self.evaluate_trial();
             let noise = self.fit.loss_noise();
             let error = (step.decrease + change.slope + change.bend).abs();
@@ -146,6 +146,7 @@ impl Newton {
                 return gain > noise;
             }
             self.active.restore(&checkpoint, &self.fit.residuals);
+            quota.is_cautious = true;
             if self.hessian == Hessian::Fresh {
                 self.radius = 0.25 * self.radius.min(change.length).min(1e3 * self.longest_step());
                 self.floor = (16.0 * self.floor).clamp(USUAL_FLOOR, 1.0);
@@ -154,6 +155,32 @@ impl Newton {
         }
         self.active.settle(&self.fit.residuals);
         false
+    }
+
+    /// Minimises the quadratic model. Where passes over the rows are dear, it goes on to add the
+    /// knots that the model calls for, so that one pass serves several rounds.
+    fn minimize_model(&mut self, tau: f64, candidates: &[Candidate], quota: Quota) -> Step {
+        let (features, residuals) = (&self.problem.features[..], &self.fit.residuals[..]);
+        let looks_ahead = !quota.is_cautious && self.active.design().estimates_up_to().is_some();
+        let (mut candidates, mut decrease) = (candidates.to_vec(), 0.0);
+        let mut rounds_left = if looks_ahead { MAX_FORESIGHT } else { 0 };
+        loop {
+            self.active.enter_all(&candidates, features, residuals);
+            let start = (rounds_left > 0).then(|| self.active.mark(residuals));
+            let step = self.active.minimize(tau, self.dust * self.scale, residuals);
+            decrease += step.decrease;
+            if let Some(start) = start {
+                self.active.advance_from(start, residuals);
+                let (active, multiplier) = (&self.active, step.multiplier);
+                let slack = quota.least_violation;
+                self.foresight.foresee(&Scene { features, active, residuals, multiplier, slack });
+                candidates = self.foresight.strongest(active.n_knots(), quota);
+            }
+            if rounds_left == 0 || candidates.is_empty() {
+                return Step { decrease, ..step };
+            }
+            rounds_left -= 1;
+        }
     }
 
     /// More than any sensible change of a prediction.

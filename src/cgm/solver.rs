@@ -2,7 +2,7 @@
 
 use super::newton::Newton;
 use super::pace::Pace;
-use super::survey::{Scene, Survey};
+use super::survey::{Quota, Scene, Survey};
 use super::{Certificate, Feature, Problem, Settings, Solution};
 use crate::error::{check_non_negative, check_positive};
 use crate::loss::Link;
@@ -32,6 +32,8 @@ pub struct Solver {
     tau_scale: f64,
     /// The budget that the model was last optimised for.
     tau: f64,
+    /// The gap that was last aimed at.
+    goal: f64,
 }
 
 /// The state of the certificate in one round.
@@ -65,6 +67,7 @@ impl Solver {
             null_loss: loss,
             tau_scale,
             tau: 0.0,
+            goal: 0.0,
         };
         if solver.newton.problem.bounds.is_some() || !solver.newton.active.terms().is_empty() {
             solver.null_loss = solver.solve(0.0)?.loss;
@@ -144,7 +147,7 @@ impl Solver {
             if let Some(status) = self.limit_reached(&certificate, &pace, watch) {
                 break status;
             }
-            has_fallen = self.improve(tau, &bound, pace.is_stuck());
+            has_fallen = self.improve(tau, pace.is_stuck());
             certificate.iterations += 1;
         };
         let Bound { gap, lambda, goal } = self.certify(tau, gap, true);
@@ -163,7 +166,7 @@ impl Solver {
         }
         let can_move = self.newton.multiplier > 0.0 || spent > tau;
         if tau != self.tau && can_move && self.settings.max_iterations > 0 {
-            self.newton.step(tau, &[]);
+            self.newton.step(tau, &[], self.quota(tau, false));
             self.survey.expire();
         }
         self.tau = tau;
@@ -184,23 +187,19 @@ impl Solver {
     }
 
     /// Adds the strongest violators and re-optimises. Returns whether the loss fell.
-    fn improve(&mut self, tau: f64, bound: &Bound, is_stuck: bool) -> bool {
-        let n_knots = self.newton.active.n_knots();
-        let mut count = 4 + n_knots / 4;
+    fn improve(&mut self, tau: f64, is_stuck: bool) -> bool {
         if is_stuck {
-            // On degenerate data, new knots can push each other out again.
-            count = 1;
             self.newton.take_care();
         }
-        // Weaker violators would not keep the gap above its goal.
-        let mut candidates = self.survey.strongest(count, NEGLIGIBLE * bound.goal / tau);
-        let mut n_held = n_knots;
-        candidates.retain(|candidate| {
-            n_held += candidate.atoms.len();
-            n_held <= self.settings.max_knots
-        });
+        let quota = self.quota(tau, is_stuck);
+        let candidates = self.survey.strongest(self.newton.active.n_knots(), quota);
         self.survey.expire();
-        self.newton.step(tau, &candidates)
+        self.newton.step(tau, &candidates, quota)
+    }
+
+    fn quota(&self, tau: f64, is_cautious: bool) -> Quota {
+        let least_violation = NEGLIGIBLE * self.goal / tau;
+        Quota { least_violation, max_knots: self.settings.max_knots, is_cautious }
     }
 
     /// The gap that is good enough for the current fit. Its knots have saved `least_saved` or more,
@@ -226,6 +225,7 @@ impl Solver {
     fn certify(&mut self, tau: f64, absolute_goal: Option<f64>, all: bool) -> Bound {
         let slopes = self.newton.active.slopes();
         let goal = absolute_goal.unwrap_or_else(|| self.goal(-slopes.along_weights));
+        self.goal = goal;
         let Newton { problem, active, fit, multiplier, .. } = &self.newton;
         let (features, residuals) = (&problem.features, &fit.residuals);
         let slack = if tau > 0.0 { NEGLIGIBLE * goal / tau } else { 0.0 };

@@ -10,6 +10,9 @@ use crate::parallel;
 /// About this many rows are scanned by one task: enough to repay handing it to another thread.
 const ROWS_PER_TASK: usize = 100_000;
 
+/// The working set holds at most this many more features outside the model than in it.
+const MOST_PROMISING: usize = 100;
+
 /// Atoms that would lower the loss.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Candidate {
@@ -17,6 +20,16 @@ pub(super) struct Candidate {
     pub atoms: Atoms,
     /// By how much their λ exceeds the budget's multiplier.
     violation: f64,
+}
+
+/// Which candidates to add.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Quota {
+    /// Weaker violators would not keep the gap above its goal.
+    pub least_violation: f64,
+    pub max_knots: usize,
+    /// One at a time, since on degenerate data new knots can push each other out again.
+    pub is_cautious: bool,
 }
 
 /// What is known about each feature's λ.
@@ -54,11 +67,18 @@ impl Survey {
         self.is_current.resize(scene.features.len(), false);
         let mut terms = vec![None; scene.features.len()];
         scene.active.terms().iter().for_each(|term| terms[term.layout.index] = Some(term));
-        let is_wanted = |&index: &usize| {
-            let is_promising = self.lambdas[index] >= PROMISING * scene.multiplier;
-            !self.is_current[index] && (all || is_promising || terms[index].is_some())
+        let is_promising = |&index: &usize| {
+            terms[index].is_none() && (all || self.lambdas[index] >= PROMISING * scene.multiplier)
         };
-        let wanted: Vec<usize> = (0..terms.len()).filter(is_wanted).collect();
+        let mut wanted: Vec<usize> = (0..terms.len()).filter(is_promising).collect();
+        let most = MOST_PROMISING + scene.active.terms().len();
+        if !all && wanted.len() > most && scene.multiplier > 0.0 {
+            wanted.sort_by(|&a, &b| self.lambdas[b].total_cmp(&self.lambdas[a]));
+            wanted.truncate(most);
+        }
+        wanted.extend(scene.active.terms().iter().map(|term| term.layout.index));
+        wanted.retain(|&index| !self.is_current[index]);
+        wanted.sort_unstable();
         let per_task = ROWS_PER_TASK.div_ceil(scene.residuals.len());
         let found = parallel::map(wanted.chunks(per_task).collect::<Vec<_>>(), |indices| {
             self.scan_some(scene, indices, &terms)
@@ -85,7 +105,7 @@ impl Survey {
             let mut offer =
                 |violation, atoms| candidates.push(Candidate { feature: index, atoms, violation });
             let Scene { features, active, residuals, multiplier, slack } = *scene;
-            let tallies = active.design().tallies(index);
+            let tallies = active.design().residuals(index, residuals);
             let query = Query { term: terms[index], residuals, tallies, multiplier, slack };
             oracle.examine(&features[index], query, &mut offer).0
         };
@@ -94,15 +114,28 @@ impl Survey {
         (lambdas, candidates)
     }
 
+    /// Scans the terms alone, and leaves no feature promising.
+    pub(super) fn foresee(&mut self, scene: &Scene) {
+        self.expire();
+        self.lambdas.resize(scene.features.len(), f64::NEG_INFINITY);
+        self.scan(scene, false);
+        self.lambdas.fill(f64::NEG_INFINITY);
+    }
+
     /// The features scanned for the current residuals, with their λ.
     pub(super) fn current(&self) -> impl Iterator<Item = (usize, f64)> {
         self.lambdas.iter().copied().enumerate().filter(|&(index, _)| self.is_current[index])
     }
 
-    /// The strongest candidates with a violation over `least`, at most `count` of them.
-    pub(super) fn strongest(&mut self, count: usize, least: f64) -> Vec<Candidate> {
+    /// The candidates to add next, strongest first.
+    pub(super) fn strongest(&mut self, n_knots: usize, quota: Quota) -> Vec<Candidate> {
         self.candidates.sort_by(|a, b| b.violation.total_cmp(&a.violation));
-        let worthwhile = self.candidates.iter().take_while(|candidate| candidate.violation > least);
-        worthwhile.take(count).copied().collect()
+        let count = if quota.is_cautious { 1 } else { 4 + n_knots / 4 };
+        let mut n_held = n_knots;
+        let is_wanted = |candidate: &&Candidate| {
+            n_held += candidate.atoms.len();
+            candidate.violation > quota.least_violation && n_held <= quota.max_knots
+        };
+        self.candidates.iter().take(count).take_while(is_wanted).copied().collect()
     }
 }

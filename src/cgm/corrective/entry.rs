@@ -4,6 +4,7 @@ use super::ActiveSet;
 use super::step::Limit;
 use crate::cgm::Feature;
 use crate::cgm::data::Knot;
+use crate::cgm::survey::Candidate;
 use crate::simd::{dot, max_pairs};
 
 /// A direction that loses all but this share of its squared norm is orthogonalised again.
@@ -17,6 +18,17 @@ const NOISE: f64 = 1e-9;
 /// A sum below this share of its largest term is zero.
 const EVEN: f64 = 1e-12;
 
+/// A batch ends after about this many dependent candidates, since the rank has run out.
+const MOST_REFUSED: usize = 3;
+
+/// The knots that enter between two steps.
+struct Batch<'a> {
+    residuals: &'a [f64],
+    /// Whether some have entered with zero weight.
+    has_fresh: bool,
+    n_refused: usize,
+}
+
 /// Squared norms under the Hessian, for a direction that was made orthogonal to the others.
 struct Norms {
     before: f64,
@@ -26,33 +38,42 @@ struct Norms {
 }
 
 impl ActiveSet {
-    /// Adds knots with zero weight to a feature's term. Two knots of a monotone term are a ramp,
-    /// which also frees the flats between them.
-    pub(in crate::cgm) fn enter(
+    /// Adds the candidates' knots with zero weight.
+    pub(in crate::cgm) fn enter_all(
         &mut self,
-        index: usize,
-        feature: &Feature,
-        knots: &[Knot],
+        candidates: &[Candidate],
+        features: &[Feature],
         residuals: &[f64],
     ) {
-        let term = self.term_of(index, feature);
+        let mut batch = Batch { residuals, has_fresh: false, n_refused: 0 };
+        for candidate in candidates {
+            let term = self.term_of(candidate.feature, &features[candidate.feature]);
+            self.enter(term, &candidate.atoms, &mut batch);
+            if batch.n_refused > MOST_REFUSED + candidates.len() / 16 {
+                break;
+            }
+        }
+    }
+
+    /// Two knots of a monotone term are a ramp, which also frees the flats between them.
+    fn enter(&mut self, term: usize, knots: &[Knot], batch: &mut Batch) {
         for &knot in knots {
             let offset = self.terms[term].knot_coordinates().start;
             let held = self.terms[term].knots_mut();
             let added = held.insert(knot, offset, [&mut self.coordinates, &mut self.directions]);
             let free = added.filter(|&coordinate| !held.flat()[coordinate]);
+            let place = held.list().partition_point(|held| held.position < knot.position);
             self.update_offsets();
             if let Some(coordinate) = free {
-                self.add_direction(offset + coordinate, knot, term, residuals);
+                self.add_direction(offset + coordinate, Limit::Weight { term, knot: place }, batch);
             }
         }
         if let [mut from, to] = *knots {
             while let Some(gap) = self.first_flat(term, from.cut, to.cut) {
-                let [start, end] = [gap, gap + 1].map(|knot| self.terms[term].knot_list()[knot]);
+                from = self.terms[term].knot_list()[gap + 1];
                 self.terms[term].knots_mut().set_flat(gap, false);
                 let offset = self.terms[term].knot_coordinates().start;
-                self.add_direction(offset + gap, start, term, residuals);
-                from = end;
+                self.add_direction(offset + gap, Limit::Slope { term, gap }, batch);
             }
         }
         self.remove_idle(term);
@@ -63,20 +84,25 @@ impl ActiveSet {
         (0..flat.len()).find(|&gap| flat[gap] && from <= knots[gap].cut && knots[gap + 1].cut <= to)
     }
 
-    /// Lets a coordinate move, which gives weight to the `entering` knot of a term.
-    fn add_direction(&mut self, coordinate: usize, entering: Knot, term: usize, residuals: &[f64]) {
-        self.refine(residuals);
+    /// Lets a coordinate move, which frees the `entering` quantity from zero.
+    fn add_direction(&mut self, coordinate: usize, entering: Limit, batch: &mut Batch) {
+        self.refine(batch.residuals);
         let norms = self.orthogonalize(coordinate);
         if norms.after > norms.least {
             self.directions.push(&self.buffers.direction, 1.0 / norms.after.sqrt());
+            batch.has_fresh = true;
+        } else if batch.has_fresh {
+            // The walk would only push out a stronger knot that has no weight yet.
+            self.reach(entering);
+            batch.n_refused += 1;
         } else {
-            self.walk(term, entering);
+            self.walk(entering);
         }
     }
 
     /// Follows a direction that leaves the predictions alone, the way that frees budget, until
     /// some knot leaves. If neither way frees any, the `entering` knot is the one to leave.
-    fn walk(&mut self, term: usize, entering: Knot) {
+    fn walk(&mut self, entering: Limit) {
         let mut null = std::mem::take(&mut self.buffers.direction);
         let (mut net, mut largest) = (0.0, 0.0_f64);
         for cost in self.terms.iter().flat_map(|term| term.costs(&null)) {
@@ -89,11 +115,8 @@ impl ActiveSet {
         if slope.abs() > EVEN * size && self.multiplier > 0.0 {
             net += slope / self.multiplier;
         }
-        let own = &self.terms[term];
-        let own_cost =
-            own.knot_list().iter().zip(own.costs(&null)).find(|pair| *pair.0 == entering);
-        let is_even = net.abs() <= EVEN * largest;
-        if (if is_even { own_cost.map_or(0.0, |(_, cost)| cost) } else { net }) > 0.0 {
+        let own = entering.sign(&self.terms) * entering.rate(&self.terms, &null);
+        if (if net.abs() <= EVEN * largest { own } else { net }) > 0.0 {
             null.iter_mut().for_each(|entry| *entry = -*entry);
         }
         if let Some((limit, length)) = self.first_limit(&null, NOISE * largest) {
@@ -105,8 +128,7 @@ impl ActiveSet {
 
     /// Uses up the direction `null` to make all others respect a limit.
     fn exchange(&mut self, limit: Limit, null: &[f64]) {
-        let rate: f64 =
-            limit.factors(&self.terms).map(|(index, factor)| factor * null[index]).sum();
+        let rate = limit.rate(&self.terms, null);
         let factors = limit.factors(&self.terms).map(|(index, factor)| (index, factor / rate));
         self.directions.reduce(factors, &mut self.buffers.reduced);
         self.directions.slide(null, &self.buffers.reduced);

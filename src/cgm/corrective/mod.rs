@@ -13,11 +13,13 @@ mod term;
 
 use directions::Directions;
 use knots::{Entries, Knots};
+pub(super) use step::Step;
 pub(super) use term::Term;
 
 use super::design::{self, Design, Layout, Powers};
 use super::{Feature, Solution};
 use crate::Result;
+use crate::simd::axpy;
 
 /// The current model. Coordinate 0 is the intercept, and each term's coordinates follow.
 #[derive(Debug)]
@@ -155,14 +157,35 @@ impl ActiveSet {
         self.terms.iter_mut().for_each(|term| term.refine(&mut *self.design, residuals));
     }
 
-    /// A function that adds the intercept and all terms to the rows from a given one on, and
-    /// each row's curvature in the Hessian.
-    pub(super) fn predictor(&mut self) -> (impl Fn(usize, &mut [f64]) + Sync, &[f64]) {
+    /// Writes the model's polynomials to `buffers.polynomials`.
+    fn expand(&mut self) {
         let polynomials = &mut self.buffers.polynomials;
         polynomials.clear();
         polynomials.resize(self.design.n_slots(), [0.0; 4]);
         self.terms.iter_mut().for_each(|term| term.expand(&self.coordinates, polynomials));
-        self.design.load(&layouts(&self.terms), polynomials);
+    }
+
+    /// The model as a function, to measure a step from. No knot may enter in between.
+    pub(super) fn mark(&mut self, residuals: &[f64]) -> (f64, Vec<Powers>) {
+        self.refine(residuals);
+        self.expand();
+        (self.coordinates[0], self.buffers.polynomials.clone())
+    }
+
+    /// Moves the gradient along the step from a [`mark`](Self::mark), without visiting the rows.
+    pub(super) fn advance_from(&mut self, (intercept, old): (f64, Vec<Powers>), measured: &[f64]) {
+        self.expand();
+        let polynomials = &mut self.buffers.polynomials;
+        axpy(-1.0, old.as_flattened(), polynomials.as_flattened_mut());
+        let step = design::Step { constant: self.coordinates[0] - intercept, polynomials };
+        self.design.advance(&layouts(&self.terms), step, measured);
+    }
+
+    /// A function that adds the intercept and all terms to the rows from a given one on, and
+    /// each row's curvature in the Hessian.
+    pub(super) fn predictor(&mut self) -> (impl Fn(usize, &mut [f64]) + Sync, &[f64]) {
+        self.expand();
+        self.design.load(&layouts(&self.terms), &self.buffers.polynomials);
         let predict = |start: usize, eta: &mut [f64]| {
             self.design.predict(start, eta);
             eta.iter_mut().for_each(|eta| *eta += self.coordinates[0]);
@@ -219,6 +242,7 @@ impl ActiveSet {
         self.coordinates.clone_from(&checkpoint.coordinates);
         self.update_offsets();
         self.refine(residuals);
+        self.design.measure_gradient(&layouts(&self.terms), residuals);
     }
 
     /// Has `write` set each row's curvature, and rebuilds the Hessian.
@@ -242,5 +266,5 @@ impl ActiveSet {
 }
 
 fn layouts(terms: &[Term]) -> Vec<&Layout> {
-    terms.iter().map(|term| &term.layout).collect()
+    terms.iter().map(|term| &term.layout).filter(|layout| !layout.spans.is_empty()).collect()
 }

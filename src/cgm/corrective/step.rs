@@ -19,6 +19,19 @@ pub(super) enum Limit {
 }
 
 impl Limit {
+    /// The sign that the quantity must keep.
+    pub(super) fn sign(self, terms: &[Term]) -> f64 {
+        match self {
+            Self::Weight { term, knot } => terms[term].knot_list()[knot].sign,
+            Self::Slope { term, .. } => terms[term].data().basis().slope_sign().unwrap_or(1.0),
+        }
+    }
+
+    /// How fast the quantity changes along `direction`.
+    pub(super) fn rate(self, terms: &[Term], direction: &[f64]) -> f64 {
+        self.factors(terms).map(|(index, factor)| factor * direction[index]).sum()
+    }
+
     /// The quantity, as (coordinate, factor) pairs.
     pub(super) fn factors(self, terms: &[Term]) -> impl Iterator<Item = (usize, f64)> {
         let (term, weight, slope) = match self {

@@ -6,13 +6,14 @@
 //! features agree within their bins, nearly right. It only steers the steps: the loss and the
 //! certificate do not depend on it.
 
-use std::ops::Range;
+use std::collections::HashMap;
 
+use super::lookup::Lookup;
 use super::moments::Moments;
-use super::tables::{Bins, N_BINS, Table, Tables};
-use super::{Layout, Owner, Powers, Source, Span, middle};
+use super::seat::{Residuals, Seat, for_each_part};
+use super::tables::{N_BINS, Table, Tables};
+use super::{Layout, Owner, Powers, Source, Span, Step, middle};
 use crate::cgm::Feature;
-use crate::cgm::cells::Tally;
 use crate::cgm::data::Data;
 use crate::parallel;
 use crate::simd::{axpy, vectorized};
@@ -43,18 +44,7 @@ pub(super) struct Binned {
     /// By slot.
     shares: Vec<Share>,
     /// For each term in the model.
-    functions: Vec<Function>,
-}
-
-#[derive(Debug)]
-struct Seat {
-    bins: Bins,
-    residuals: Vec<Tally>,
-    /// Empty if out of date.
-    curvature: Vec<Tally>,
-    /// One over the curvature in each bin.
-    bin_scales: [f64; N_BINS],
-    slots: Vec<usize>,
+    functions: Vec<Lookup>,
 }
 
 /// The means of 1 and u, taken as 0 outside a piece, in each bin that it reaches into.
@@ -62,23 +52,6 @@ struct Seat {
 struct Share {
     first_bin: usize,
     means: Vec<[f64; 2]>,
-}
-
-/// One term's function, laid out for looking up.
-#[derive(Debug)]
-struct Function {
-    data: std::sync::Arc<Data>,
-    /// The line in each cell. Its origin is NaN if a knot lies inside.
-    by_cell: Vec<Line>,
-    /// The lowest value and the line of each piece.
-    by_piece: Vec<(f64, Line)>,
-}
-
-#[derive(Clone, Copy, Debug)]
-struct Line {
-    value: f64,
-    slope: f64,
-    origin: f64,
 }
 
 impl Binned {
@@ -126,14 +99,16 @@ impl Binned {
         share.means.clear();
         share.means.resize(bin(span.codes.end - 1) + 1 - share.first_bin, [0.0; 2]);
         let mut own = [0.0; 3];
-        for_each_part(term.data, span, &seat.curvature, &into.curvature, |cell, moments| {
+        let curvature = |row: usize, _, _| into.curvature[row];
+        for_each_part(term.data, span, &seat.curvature, curvature, |cell, moments| {
             let bin = usize::from(seat.bins.of_cell[cell]);
             let means = &mut share.means[bin - share.first_bin];
             (0..2).for_each(|power| means[power] += moments[power] * seat.bin_scales[bin]);
             (0..3).for_each(|power| own[power] += moments[power]);
         });
         into.blocks[span.slot][span.slot] = [[own[0], own[1]], [own[1], own[2]]];
-        into.gradient[span.slot] = gradient(term.data, span, seat, term.residuals);
+        into.gradient[span.slot] =
+            seat.view(term.residuals, &into.curvature).gradient(term.data, span);
         self.shares[span.slot] = share;
     }
 
@@ -166,32 +141,39 @@ impl Binned {
         );
     }
 
+    /// The mean in each bin of one term's part of a function.
+    fn bin_means(&self, layout: &Layout, polynomials: &[Powers]) -> [f64; N_BINS] {
+        let mut sums = [0.0; N_BINS];
+        for span in &layout.spans {
+            let (share, [value, slope, ..]) = (&self.shares[span.slot], polynomials[span.slot]);
+            for (sum, [one, u]) in sums[share.first_bin..].iter_mut().zip(&share.means) {
+                *sum += value * one + slope * u;
+            }
+        }
+        sums
+    }
+
+    /// Has `update` change each term's histogram of residuals, and reads the gradient off them.
+    fn update_seats(
+        &mut self,
+        layouts: &[&Layout],
+        residuals: &[f64],
+        into: &mut Moments<2>,
+        update: impl Fn(&Layout, &mut Seat, &[f64]) + Sync,
+    ) {
+        let gradients = parallel::map(seats_of(&mut self.seats, layouts), |(layout, seat)| {
+            update(layout, seat, &into.curvature);
+            let view = seat.view(residuals, &into.curvature);
+            let measure = |span: &Span| (span.slot, view.gradient(&layout.data, span));
+            layout.spans.iter().map(measure).collect::<Vec<_>>()
+        });
+        gradients.into_iter().flatten().for_each(|(slot, moments)| into.gradient[slot] = moments);
+    }
+
     fn measure(&mut self, term: Owner, span: &Span, into: &mut Moments<2>) {
         self.measure_own(term, span, into);
         self.measure_cross(term.index, span.slot, into);
         into.mirror(span.slot);
-    }
-}
-
-impl Seat {
-    fn new(data: &Data) -> Self {
-        let (residuals, curvature, slots) = Default::default();
-        Self {
-            bins: Bins::new(data.cells()),
-            residuals,
-            curvature,
-            bin_scales: [0.0; N_BINS],
-            slots,
-        }
-    }
-
-    fn set_curvature(&mut self, data: &Data, curvature: &[f64]) {
-        data.tally_curvature(curvature, &mut self.curvature);
-        let mut sums = [0.0; N_BINS];
-        for (tally, &bin) in self.curvature.iter().zip(&self.bins.of_cell) {
-            sums[usize::from(bin)] += tally.sum;
-        }
-        self.bin_scales = sums.map(|sum| if sum > 0.0 { 1.0 / sum } else { 0.0 });
     }
 }
 
@@ -200,7 +182,7 @@ impl Source<2> for Binned {
         let seat = self.seats[term.index].get_or_insert_with(|| Seat::new(term.data));
         seat.slots.push(span.slot);
         if seat.slots.len() == 1 {
-            term.data.tally_residuals(term.residuals, &mut seat.residuals);
+            seat.set_residuals(term.data, term.residuals);
             if seat.curvature.is_empty() {
                 seat.set_curvature(term.data, &into.curvature);
             }
@@ -229,7 +211,7 @@ impl Source<2> for Binned {
 
     fn load(&mut self, layouts: &[&Layout], polynomials: &[Powers]) {
         self.functions.clear();
-        self.functions.extend(layouts.iter().map(|layout| Function::new(layout, polynomials)));
+        self.functions.extend(layouts.iter().map(|layout| Lookup::new(layout, polynomials)));
     }
 
     fn predict(&self, start: usize, eta: &mut [f64]) {
@@ -237,12 +219,44 @@ impl Source<2> for Binned {
     }
 
     fn measure_gradient(&mut self, layouts: &[&Layout], residuals: &[f64], into: &mut Moments<2>) {
-        let gradients = parallel::map(seats_of(&mut self.seats, layouts), |(layout, seat)| {
-            layout.data.tally_residuals(residuals, &mut seat.residuals);
-            let measure = |span: &Span| (span.slot, gradient(&layout.data, span, seat, residuals));
-            layout.spans.iter().map(measure).collect::<Vec<_>>()
+        self.update_seats(layouts, residuals, into, |layout, seat, _| {
+            seat.set_residuals(&layout.data, residuals);
         });
-        gradients.into_iter().flatten().for_each(|(slot, moments)| into.gradient[slot] = moments);
+    }
+
+    fn advance(
+        &mut self,
+        layouts: &[&Layout],
+        step: Step,
+        residuals: &[f64],
+        into: &mut Moments<2>,
+    ) {
+        let means: Vec<_> =
+            layouts.iter().map(|layout| self.bin_means(layout, step.polynomials)).collect();
+        let others = parallel::map(layouts, |layout| {
+            let mut sums = [0.0; N_BINS];
+            let others =
+                layouts.iter().zip(&means).filter(|(other, _)| other.index != layout.index);
+            vectorized(
+                #[inline(always)]
+                || {
+                    for (other, means) in others {
+                        for (&mean, row) in
+                            means.iter().zip(self.tables.get(other.index, layout.index))
+                        {
+                            axpy(mean, row, &mut sums);
+                        }
+                    }
+                },
+            );
+            let scales = &self.seat(layout.index).bin_scales;
+            (layout.index, std::array::from_fn(|bin| step.constant + sums[bin] * scales[bin]))
+        });
+        let others: HashMap<usize, [f64; N_BINS]> = others.into_iter().collect();
+        self.update_seats(layouts, residuals, into, |layout, seat, curvature| {
+            let own = Lookup::new(layout, step.polynomials);
+            seat.advance(&layout.data, own, others[&layout.index], curvature);
+        });
     }
 
     fn measure_hessian(&mut self, layouts: &[&Layout], residuals: &[f64], into: &mut Moments<2>) {
@@ -251,7 +265,7 @@ impl Source<2> for Binned {
         parallel::map(seats_of(&mut self.seats, layouts), |(layout, seat)| {
             seat.set_curvature(&layout.data, &into.curvature);
         });
-        for layout in layouts.iter().filter(|layout| !layout.spans.is_empty()) {
+        for layout in layouts {
             self.complete_tables(layout.index, &into.curvature);
             layout
                 .spans
@@ -263,9 +277,9 @@ impl Source<2> for Binned {
         }
     }
 
-    fn tallies(&self, feature: usize) -> Option<&[Tally]> {
+    fn residuals<'a>(&'a self, feature: usize, rows: [&'a [f64]; 2]) -> Option<Residuals<'a>> {
         let seat = self.seats[feature].as_ref().filter(|seat| !seat.slots.is_empty());
-        seat.map(|seat| &seat.residuals[..])
+        seat.map(|seat| seat.view(rows[0], rows[1]))
     }
 
     fn estimates_up_to(&self) -> Option<usize> {
@@ -281,91 +295,4 @@ fn seats_of<'a>(
         let seat = seat.as_mut()?;
         Some((*layouts.iter().find(|layout| layout.index == index)?, seat))
     })
-}
-
-fn gradient(data: &Data, span: &Span, seat: &Seat, residuals: &[f64]) -> Powers {
-    let mut sums = [0.0; 4];
-    for_each_part(data, span, &seat.residuals, residuals, |_, moments| {
-        (0..2).for_each(|power| sums[power] += moments[power]);
-    });
-    sums
-}
-
-/// Visits each cell of a piece with the moments of `values` there, about the piece's origin. They
-/// come from the cell's tally, or from its rows if the piece has only some of them.
-#[inline(always)]
-fn for_each_part(
-    data: &Data,
-    span: &Span,
-    tallies: &[Tally],
-    values: &[f64],
-    mut visit: impl FnMut(usize, [f64; 3]),
-) {
-    let cells = data.cells();
-    let Range { start, end } = span.codes;
-    for cell in cells.containing(start)..=cells.containing(end - 1) {
-        let (codes, tally) = (cells.codes(cell), tallies[cell]);
-        if start <= codes.start && codes.end <= end {
-            let shift = tally.origin - span.origin;
-            let first = tally.first + shift * tally.sum;
-            visit(cell, [tally.sum, first, tally.extra + shift * (tally.first + first)]);
-        } else {
-            let (x, mut moments) = (data.by_row(), [0.0; 3]);
-            for &row in data.ranking.rows(codes.start.max(start)..codes.end.min(end)) {
-                let powers = super::moments::powers::<3>(
-                    values[row as usize],
-                    x[row as usize] - span.origin,
-                );
-                (0..3).for_each(|power| moments[power] += powers[power]);
-            }
-            visit(cell, moments);
-        }
-    }
-}
-
-impl Function {
-    fn new(layout: &Layout, polynomials: &[Powers]) -> Self {
-        let (data, cells) = (&layout.data, layout.data.cells());
-        let (mut by_cell, mut by_piece) = (Vec::with_capacity(cells.len()), Vec::new());
-        for span in &layout.spans {
-            let [value, slope, ..] = polynomials[span.slot];
-            let line = Line { value, slope, origin: span.origin };
-            by_piece.push((data.value(span.codes.start), line));
-            let last = cells.containing(span.codes.end - 1);
-            by_cell.resize(last + 1, line);
-            if cells.codes(last).end > span.codes.end {
-                by_cell[last].origin = f64::NAN;
-            }
-        }
-        if data.codes_per_cell == 1 {
-            by_cell.iter_mut().zip(&cells.origins).for_each(|(line, &x)| line.value = line.at(x));
-        }
-        Self { data: data.clone(), by_cell, by_piece }
-    }
-
-    fn add_to(&self, start: usize, eta: &mut [f64]) {
-        if self.by_cell.is_empty() {
-            return;
-        }
-        let lines =
-            self.data.cells().of_row[start..].iter().map(|&cell| &self.by_cell[usize::from(cell)]);
-        if self.data.codes_per_cell == 1 {
-            return eta.iter_mut().zip(lines).for_each(|(eta, line)| *eta += line.value);
-        }
-        for ((eta, line), &x) in eta.iter_mut().zip(lines).zip(&self.data.by_row()[start..]) {
-            *eta += if line.origin.is_nan() { self.search(x) } else { line.at(x) };
-        }
-    }
-
-    #[cold]
-    fn search(&self, x: f64) -> f64 {
-        self.by_piece[self.by_piece.partition_point(|piece| piece.0 <= x) - 1].1.at(x)
-    }
-}
-
-impl Line {
-    #[inline(always)]
-    fn at(&self, x: f64) -> f64 {
-        self.value + self.slope * (x - self.origin)
-    }
 }

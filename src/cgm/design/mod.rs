@@ -6,9 +6,11 @@
 
 mod binned;
 mod exact;
+mod lookup;
 mod moments;
 mod pieces;
 mod rows;
+mod seat;
 mod tables;
 
 use std::fmt::Debug;
@@ -19,9 +21,9 @@ use binned::Binned;
 use exact::Exact;
 use moments::Moments;
 use pieces::Pieces;
+pub(super) use seat::Residuals;
 
 use super::Feature;
-use super::cells::Tally;
 use super::data::Data;
 
 /// Coefficients or moments of 1, u, u² and u³, for the distance u from a piece's origin.
@@ -69,8 +71,12 @@ pub(super) trait Design: Debug + Send + Sync {
     /// The moments of the residuals, by slot.
     fn gradient(&self) -> &[Powers];
 
-    /// The histogram of the residuals over a term's cells, if the gradient came from one.
-    fn tallies(&self, feature: usize) -> Option<&[Tally]>;
+    /// A term's histogram of the `measured` residuals, if the gradient came from one.
+    fn residuals<'a>(&'a self, feature: usize, measured: &'a [f64]) -> Option<Residuals<'a>>;
+
+    /// Moves the gradient and the histograms along a step, as the Hessian predicts. Only a design
+    /// whose Hessian is an estimate can, since for it a pass over the rows is dear.
+    fn advance(&mut self, layouts: &[&Layout], step: Step, measured: &[f64]);
 
     /// The curvature of each row in the Hessian. After a change, call
     /// [`measure_hessian`](Self::measure_hessian).
@@ -90,6 +96,13 @@ pub(super) trait Design: Debug + Send + Sync {
 
     /// How many terms it has room for, if its Hessian is only an estimate.
     fn estimates_up_to(&self) -> Option<usize>;
+}
+
+/// A change of η: a constant, and one polynomial per slot.
+#[derive(Clone, Copy)]
+pub(super) struct Step<'a> {
+    pub constant: f64,
+    pub polynomials: &'a [Powers],
 }
 
 /// What [`Design::multiply`] finds besides the moments.
@@ -121,9 +134,12 @@ trait Source<const W: usize>: Debug + Send + Sync {
 
     fn measure_hessian(&mut self, layouts: &[&Layout], residuals: &[f64], into: &mut Moments<W>);
 
-    fn tallies(&self, _feature: usize) -> Option<&[Tally]> {
+    /// Given each row's residual and curvature.
+    fn residuals<'a>(&'a self, _feature: usize, _rows: [&'a [f64]; 2]) -> Option<Residuals<'a>> {
         None
     }
+
+    fn advance(&mut self, _: &[&Layout], _: Step, _residuals: &[f64], _: &mut Moments<W>) {}
 
     fn estimates_up_to(&self) -> Option<usize> {
         None

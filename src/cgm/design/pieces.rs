@@ -3,8 +3,7 @@
 use std::ops::Range;
 
 use super::moments::Moments;
-use super::{Design, Layout, Owner, Powers, Product, Source, Span, middle};
-use crate::cgm::cells::Tally;
+use super::{Design, Layout, Owner, Powers, Product, Residuals, Source, Span, Step, middle};
 use crate::cgm::data::Data;
 use crate::simd::{self, vectorized};
 
@@ -106,8 +105,12 @@ impl<S: Source<W>, const W: usize> Design for Pieces<S, W> {
         &self.moments.gradient
     }
 
-    fn tallies(&self, feature: usize) -> Option<&[Tally]> {
-        self.source.tallies(feature)
+    fn residuals<'a>(&'a self, feature: usize, measured: &'a [f64]) -> Option<Residuals<'a>> {
+        self.source.residuals(feature, [measured, &self.moments.curvature])
+    }
+
+    fn advance(&mut self, layouts: &[&Layout], step: Step, measured: &[f64]) {
+        self.source.advance(layouts, step, measured, &mut self.moments);
     }
 
     fn curvature_mut(&mut self) -> &mut [f64] {

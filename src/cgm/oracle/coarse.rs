@@ -7,6 +7,7 @@ use super::pair::{self, Sites, allowed_sites};
 use super::scan::Profile;
 use crate::cgm::cells::Tally;
 use crate::cgm::data::{Data, Knot};
+use crate::cgm::design::Residuals;
 
 /// The codes that the oracle looks at.
 #[derive(Debug, Default)]
@@ -40,13 +41,14 @@ impl Coarse {
     pub(super) fn scan(
         &mut self,
         data: &Data,
-        (tallies, residuals): (&[Tally], &[f64]),
+        residuals: Residuals,
         focus: Focus,
         profile: &mut Profile,
     ) -> f64 {
+        let tallies = residuals.tallies;
         self.is_open.clear();
         self.is_open.resize(tallies.len(), false);
-        self.list_sites(data, tallies, residuals, profile);
+        self.list_sites(data, residuals, profile);
         if data.codes_per_cell == 1 {
             return 0.0;
         }
@@ -60,7 +62,7 @@ impl Coarse {
             self.is_open[cell] |= cells.codes(cell).start != knot.cut;
         }
         if self.is_open.contains(&true) {
-            self.list_sites(data, tallies, residuals, profile);
+            self.list_sites(data, residuals, profile);
         }
         level
     }
@@ -78,14 +80,8 @@ impl Coarse {
     }
 
     #[inline(always)]
-    fn list_sites(
-        &mut self,
-        data: &Data,
-        tallies: &[Tally],
-        residuals: &[f64],
-        profile: &mut Profile,
-    ) {
-        let cells = data.cells();
+    fn list_sites(&mut self, data: &Data, residuals: Residuals, profile: &mut Profile) {
+        let (cells, tallies) = (data.cells(), residuals.tallies);
         self.codes.clear();
         self.values.clear();
         self.prices.clear();
@@ -101,7 +97,11 @@ impl Coarse {
             if closed.end < cells.len() {
                 let (codes, x) = (cells.codes(closed.end), data.by_row());
                 let rows = || codes.clone().map(|code| data.ranking.rows(code..code + 1));
-                let sum = |rows: &[u32]| rows.iter().map(|&row| residuals[row as usize]).sum();
+                let sum = |rows: &[u32]| {
+                    rows.iter()
+                        .map(|&row| residuals.at(row as usize, x[row as usize], closed.end))
+                        .sum()
+                };
                 self.codes.extend(codes.start as u32..codes.end as u32);
                 self.values.extend(rows().map(|rows| x[rows[0] as usize]));
                 self.prices.extend_from_slice(&data.prices[codes.clone()]);

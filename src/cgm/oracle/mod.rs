@@ -18,6 +18,7 @@ use super::Feature;
 use super::cells::Tally;
 use super::corrective::Term;
 use super::data::{Data, Knot};
+use super::design::Residuals;
 use crate::Result;
 use crate::error::{check_length, check_parameter, check_values};
 use crate::measure::{Atom, Measure};
@@ -112,7 +113,7 @@ pub(super) struct Query<'a> {
     pub term: Option<&'a Term>,
     pub residuals: &'a [f64],
     /// Their histogram over the feature's cells, if it is at hand.
-    pub tallies: Option<&'a [Tally]>,
+    pub tallies: Option<Residuals<'a>>,
     /// The budget's multiplier.
     pub multiplier: f64,
     /// By how much the bound on λ may be too high.
@@ -197,13 +198,13 @@ impl Oracle {
     fn search_cells(&mut self, data: &Data, query: Query, offer: Offer) -> (f64, Atoms) {
         let tallies = query.tallies.unwrap_or_else(|| {
             data.tally_residuals(query.residuals, &mut self.tallies);
-            &self.tallies
+            Residuals::measured(&self.tallies, query.residuals)
         });
         let held = query.term.map_or(&[][..], Term::knot_list);
         let focus = Focus { held, lambda: query.multiplier, slack: query.slack };
         let unseen = vectorized(
             #[inline(always)]
-            || self.coarse.scan(data, (tallies, query.residuals), focus, &mut self.profile),
+            || self.coarse.scan(data, tallies, focus, &mut self.profile),
         );
         let coarse = &self.coarse;
         self.held.clear();
