@@ -57,6 +57,13 @@ pub(crate) fn max_pairs(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64) ->
     f64::from_bits(bits.fold(0, i64::max) as u64)
 }
 
+/// An integer that orders as `value` does.
+#[inline(always)]
+pub(crate) fn ordered_bits(value: f64) -> i64 {
+    let bits = value.to_bits() as i64;
+    bits ^ ((bits >> 63) as u64 >> 1) as i64
+}
+
 /// `y += scale * x`.
 #[inline(always)]
 pub(crate) fn axpy(scale: f64, x: &[f64], y: &mut [f64]) {

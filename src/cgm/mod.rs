@@ -45,6 +45,7 @@ mod oracle;
 mod pace;
 mod problem;
 mod scaling;
+mod screen;
 mod solver;
 mod sort;
 mod survey;

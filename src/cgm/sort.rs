@@ -1,29 +1,29 @@
 //! Sorting a feature's rows by value.
 
+use crate::simd::ordered_bits;
+
 /// The (value, row) pairs by ascending value, then row. Both zeros become +0.
 pub(super) fn sort_rows(x: &[f64]) -> Vec<(f64, u32)> {
     // Plain integers sort several times faster than pairs, so the row takes the place of the
     // value's lowest bits, and the few runs that those bits decide are sorted afterwards.
-    let row_mask = (x.len() as u64).next_power_of_two() - 1;
-    let mut keys: Vec<u64> =
-        x.iter().zip(0..).map(|(&value, row)| ordered_bits(value) & !row_mask | row).collect();
+    let row_mask = x.len().next_power_of_two() as i64 - 1;
+    let mut keys: Vec<i64> = x
+        .iter()
+        .zip(0..)
+        .map(|(&value, row)| ordered_bits(value + 0.0) & !row_mask | row)
+        .collect();
     keys.sort_unstable();
-    let pair = |key: &u64| (x[(key & row_mask) as usize] + 0.0, (key & row_mask) as u32);
+    let pair = |key: &i64| (x[(key & row_mask) as usize] + 0.0, (key & row_mask) as u32);
     let mut sorted: Vec<(f64, u32)> = keys.iter().map(pair).collect();
     if !sorted.is_sorted_by(|a, b| a.0 <= b.0) {
-        let same_key =
-            |a: &(f64, u32), b: &(f64, u32)| (ordered_bits(a.0) ^ ordered_bits(b.0)) <= row_mask;
+        let same_key = |a: &(f64, u32), b: &(f64, u32)| {
+            (ordered_bits(a.0) ^ ordered_bits(b.0)) & !row_mask == 0
+        };
         for run in sorted.chunk_by_mut(same_key) {
             run.sort_by(|a, b| a.0.total_cmp(&b.0));
         }
     }
     sorted
-}
-
-/// An integer that orders as `value` does.
-fn ordered_bits(value: f64) -> u64 {
-    let bits = (value + 0.0).to_bits();
-    bits ^ ((bits as i64 >> 63) as u64 | 1 << 63)
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@ use std::sync::Mutex;
 use super::Feature;
 use super::corrective::{ActiveSet, Term};
 use super::oracle::{Atoms, Oracle, PROMISING, Query};
+use super::screen::Screen;
 use crate::parallel;
 
 /// About this many rows are scanned by one task: enough to repay handing it to another thread.
@@ -37,9 +38,11 @@ pub(super) struct Quota {
 pub(super) struct Survey {
     /// As last seen.
     lambdas: Vec<f64>,
-    /// Whether that was for the current residuals.
+    /// Bounds on them, and whether each is for the current residuals.
+    bounds: Vec<f64>,
     is_current: Vec<bool>,
     candidates: Vec<Candidate>,
+    screen: Screen,
     idle_oracles: Mutex<Vec<Oracle>>,
 }
 
@@ -64,6 +67,7 @@ impl Survey {
     /// largest λ so far for these residuals.
     pub(super) fn scan(&mut self, scene: &Scene, all: bool) -> f64 {
         self.lambdas.resize(scene.features.len(), f64::INFINITY);
+        self.bounds.resize(scene.features.len(), f64::INFINITY);
         self.is_current.resize(scene.features.len(), false);
         let mut terms = vec![None; scene.features.len()];
         scene.active.terms().iter().for_each(|term| terms[term.layout.index] = Some(term));
@@ -79,6 +83,18 @@ impl Survey {
         wanted.extend(scene.active.terms().iter().map(|term| term.layout.index));
         wanted.retain(|&index| !self.is_current[index]);
         wanted.sort_unstable();
+        let is_final = all && !wanted.is_empty();
+        if let Some(drift) = is_final.then(|| self.screen.drift(scene.residuals)).flatten() {
+            // Below the largest λ so far, a bound is as good as a scan.
+            let largest = self.largest();
+            wanted.retain(|&index| {
+                let bound = self.screen.bound(index, drift);
+                if bound < largest {
+                    (self.bounds[index], self.is_current[index]) = (bound, true);
+                }
+                !self.is_current[index]
+            });
+        }
         let per_task = ROWS_PER_TASK.div_ceil(scene.residuals.len());
         let found = parallel::map(wanted.chunks(per_task).collect::<Vec<_>>(), |indices| {
             self.scan_some(scene, indices, &terms)
@@ -86,10 +102,18 @@ impl Survey {
         let mut indices = wanted.iter();
         for (lambdas, candidates) in found {
             for (lambda, &index) in lambdas.into_iter().zip(&mut indices) {
-                (self.lambdas[index], self.is_current[index]) = (lambda, true);
+                (self.lambdas[index], self.bounds[index]) = (lambda, lambda);
+                self.is_current[index] = true;
             }
             self.candidates.extend(candidates);
         }
+        if is_final {
+            self.screen.reset(scene.features, scene.residuals, &self.bounds);
+        }
+        self.largest()
+    }
+
+    fn largest(&self) -> f64 {
         self.current().map(|(_, lambda)| lambda).fold(0.0, f64::max)
     }
 
@@ -124,7 +148,7 @@ impl Survey {
 
     /// The features scanned for the current residuals, with their λ.
     pub(super) fn current(&self) -> impl Iterator<Item = (usize, f64)> {
-        self.lambdas.iter().copied().enumerate().filter(|&(index, _)| self.is_current[index])
+        self.bounds.iter().copied().enumerate().filter(|&(index, _)| self.is_current[index])
     }
 
     /// The candidates to add next, strongest first.

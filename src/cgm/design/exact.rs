@@ -141,6 +141,19 @@ impl<const W: usize> Source<W> for Exact {
         self.rows.add_moments::<W>(residuals, &mut into.gradient);
     }
 
+    fn multiply(&mut self, polynomials: &[Powers], from: &mut Moments<W>, moments: &mut [Powers]) {
+        let n_used = polynomials.iter().filter(|polynomial| **polynomial != [0.0; 4]).count();
+        if n_used * polynomials.len() <= 2 * self.rows.capacity() {
+            return from.multiply(polynomials, moments);
+        }
+        // Wide data has fewer entries in its rows than it has pairs of pieces.
+        let mut products = vec![0.0; from.curvature.len()];
+        self.rows.predict::<W>(polynomials, 0, &mut products);
+        products.iter_mut().zip(&from.curvature).for_each(|(product, h)| *product *= h);
+        moments.fill([0.0; 4]);
+        self.rows.add_moments::<W>(&products, moments);
+    }
+
     fn measure_hessian(&mut self, layouts: &[&Layout], residuals: &[f64], into: &mut Moments<W>) {
         for layout in layouts {
             for span in &layout.spans {

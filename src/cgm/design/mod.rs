@@ -134,6 +134,11 @@ trait Source<const W: usize>: Debug + Send + Sync {
 
     fn measure_hessian(&mut self, layouts: &[&Layout], residuals: &[f64], into: &mut Moments<W>);
 
+    /// Writes the moments of curvature × `polynomials`.
+    fn multiply(&mut self, polynomials: &[Powers], from: &mut Moments<W>, moments: &mut [Powers]) {
+        from.multiply(polynomials, moments);
+    }
+
     /// Given each row's residual and curvature.
     fn residuals<'a>(&'a self, _feature: usize, _rows: [&'a [f64]; 2]) -> Option<Residuals<'a>> {
         None

@@ -1,6 +1,7 @@
 //! The moments of all pieces and pairs of pieces, from which the gradient and the Hessian follow.
 
 use super::Powers;
+use crate::simd::vectorized;
 
 pub(super) type Block<const W: usize> = [[f64; W]; W];
 
@@ -60,18 +61,22 @@ impl<const W: usize> Moments<W> {
     }
 
     /// The moments of h·f on each piece, for the function f with these polynomials.
-    #[inline(always)]
     pub(super) fn multiply(&mut self, polynomials: &[Powers], moments: &mut [Powers]) {
         self.scratch.clear();
         self.scratch.resize(self.blocks.len(), Self::ZERO);
-        for (polynomial, blocks) in polynomials.iter().zip(&self.blocks) {
-            if *polynomial != [0.0; 4] {
-                let factors: Block<W> = block_from(|i, _| polynomial[i]);
-                for (sum, block) in self.scratch.iter_mut().zip(blocks) {
-                    *sum = block_from(|i, j| sum[i][j] + factors[i][j] * block[i][j]);
+        let rows = polynomials.iter().zip(&self.blocks);
+        vectorized(
+            #[inline(always)]
+            || {
+                for (polynomial, blocks) in rows.filter(|(polynomial, _)| **polynomial != [0.0; 4])
+                {
+                    let factors: Block<W> = block_from(|i, _| polynomial[i]);
+                    for (sum, block) in self.scratch.iter_mut().zip(blocks) {
+                        *sum = block_from(|i, j| sum[i][j] + factors[i][j] * block[i][j]);
+                    }
                 }
-            }
-        }
+            },
+        );
         for (moments, sum) in moments.iter_mut().zip(&self.scratch) {
             *moments = [0.0; 4];
             (0..W).for_each(|j| moments[j] = sum.iter().map(|row| row[j]).sum());

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::moments::Moments;
 use super::{Design, Layout, Owner, Powers, Product, Residuals, Source, Span, Step, middle};
 use crate::cgm::data::Data;
-use crate::simd::{self, vectorized};
+use crate::simd;
 
 #[derive(Debug)]
 pub(super) struct Pieces<S, const W: usize> {
@@ -132,10 +132,7 @@ impl<S: Source<W>, const W: usize> Design for Pieces<S, W> {
         polynomials: &[Powers],
         moments: &mut [Powers],
     ) -> Product {
-        vectorized(
-            #[inline(always)]
-            || self.moments.multiply(polynomials, moments),
-        );
+        self.source.multiply(polynomials, &mut self.moments, moments);
         let total = constant * self.total_curvature;
         let mut product = Product { total, magnitude: constant * total };
         for (slot, (polynomial, moments)) in polynomials.iter().zip(moments).enumerate() {

@@ -22,6 +22,10 @@ impl Rows {
         Self { stride: 0, n_features, lengths: vec![0; n_rows], slots, distances }
     }
 
+    pub(super) fn capacity(&self) -> usize {
+        self.slots.len()
+    }
+
     /// The entries of each row from `start` on.
     #[inline(always)]
     fn entries(&self, start: usize) -> impl Iterator<Item = impl Iterator<Item = (usize, f64)>> {

@@ -14,11 +14,11 @@ use pair::Sites;
 use peaks::Curve;
 pub(super) use scan::Profile;
 
-use super::Feature;
 use super::cells::Tally;
 use super::corrective::Term;
 use super::data::{Data, Knot};
 use super::design::Residuals;
+use super::{Basis, Feature, Shape};
 use crate::Result;
 use crate::error::{check_length, check_parameter, check_values};
 use crate::measure::{Atom, Measure};
@@ -69,6 +69,34 @@ impl Feature {
         });
         Ok(Vertex { lambda, measure: Measure::from_atoms(atoms.collect()) })
     }
+}
+
+/// A bound on how far the function of a vertex rises or falls, where it is easy to give.
+pub(super) fn largest_height(data: &Data) -> f64 {
+    let basis = Basis { shape: Shape::Any, ..data.basis() };
+    if data.is_constant() {
+        return 0.0;
+    } else if basis.degree == 0 {
+        return 1.0 / data.prices[0];
+    } else if basis != Basis::default() {
+        return f64::INFINITY;
+    }
+    // A ramp's height is the distance of its knots over their prices: the λ of g(t) = t.
+    let (values, prices, ends) = if data.codes_per_cell > 1 {
+        let cells = data.cells();
+        (&cells.origins[..], &cells.least_prices[..], &cells.origins[1..])
+    } else {
+        (data.values(), &data.prices[..], &[][..])
+    };
+    let sites = Sites { basis, values, prices };
+    // A knot inside a cell is up to the cell's width further on.
+    let inside = ends.iter().zip(values).zip(prices);
+    let extra = inside.map(|((end, start), price)| (end - start) / price).fold(0.0, f64::max);
+    extra
+        + vectorized(
+            #[inline(always)]
+            || pair::best_vertex(sites, values, 0.5, 0.5).0,
+        )
 }
 
 /// The few knots of a vertex, in ascending order.
@@ -238,7 +266,8 @@ fn search_sites(
             if let Some(term) = query.term {
                 violators::on_values(sites, (held, term.flat()), g, query.multiplier, &mut *offer);
             }
-            pair::best_vertex(sites, g, query.multiplier, query.enough())
+            let guess = if query.term.is_some() { query.multiplier } else { 0.0 };
+            pair::best_vertex(sites, g, guess, query.enough())
         },
     );
     if query.term.is_none() {

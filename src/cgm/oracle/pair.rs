@@ -8,6 +8,10 @@ use std::ops::Range;
 use super::Atoms;
 use crate::cgm::Basis;
 use crate::cgm::data::Knot;
+use crate::simd::ordered_bits;
+
+/// How far above a feature's λ its bound may be, if it is not promising.
+const LOOSE: f64 = 1.1;
 
 /// The places where an atom is tried: all of a column's codes, or some with both ends among them.
 /// In this module and its callers a *code* is an index into them.
@@ -38,7 +42,7 @@ pub(super) fn allowed_sites(basis: Basis, sign: f64, n_codes: usize) -> [Range<u
     }
 }
 
-/// The code in `codes` with the largest `score(g, price, value)`, and that score.
+/// The one of some `codes` with the largest `score(g, price, value)`, up to rounding, and that score.
 #[inline(always)]
 pub(super) fn peak(
     sites: Sites,
@@ -46,30 +50,23 @@ pub(super) fn peak(
     codes: Range<usize>,
     score: impl Fn(f64, f64, f64) -> f64,
 ) -> (usize, f64) {
-    const LANES: usize = 8;
-    let start = codes.start;
-    let (g, prices, values) =
-        (&g[codes.clone()], &sites.prices[codes.clone()], &sites.values[codes]);
-    let (mut best, mut n_done) = ((start, f64::NEG_INFINITY), 0);
-    if g.len() >= 3 * LANES {
-        let (mut scores, mut places) = ([f64::NEG_INFINITY; LANES], [0; LANES]);
-        let [g, prices, values] = [g, prices, values].map(|all| all.as_chunks::<LANES>().0);
-        for ((g, prices), values) in g.iter().zip(prices).zip(values) {
-            for lane in 0..LANES {
-                let score = score(g[lane], prices[lane], values[lane]);
-                places[lane] = if score > scores[lane] { n_done } else { places[lane] };
-                scores[lane] = if score > scores[lane] { score } else { scores[lane] };
-            }
-            n_done += LANES;
+    // A maximum of integers vectorises, so a code's place in its block takes the lowest bits.
+    const BLOCK: usize = 256;
+    const PLACE: i64 = BLOCK as i64 - 1;
+    let (mut best, mut best_key) = (codes.start, i64::MIN);
+    for start in codes.clone().step_by(BLOCK) {
+        let block = start..codes.end.min(start + BLOCK);
+        let inputs =
+            g[block.clone()].iter().zip(&sites.prices[block.clone()]).zip(&sites.values[block]);
+        let mut key = i64::MIN;
+        for (place, ((&g, &price), &value)) in inputs.enumerate() {
+            key = key.max(ordered_bits(score(g, price, value)) & !PLACE | place as i64);
         }
-        best = best_lane(&scores, &places);
-        best.0 += start;
+        if key > best_key {
+            (best, best_key) = (start + (key & PLACE) as usize, key);
+        }
     }
-    for index in n_done..g.len() {
-        let score = score(g[index], prices[index], values[index]);
-        best = std::hint::select_unpredictable(score > best.1, (start + index, score), best);
-    }
-    best
+    (best, score(g[best], sites.prices[best], sites.values[best]))
 }
 
 /// The largest of `sign` times `values`.
@@ -77,15 +74,6 @@ pub(super) fn peak(
 pub(super) fn largest(values: &[f64], sign: f64) -> f64 {
     let sites = Sites { basis: Basis::default(), values, prices: values };
     peak(sites, values, 0..values.len(), |value, _, _| sign * value).1
-}
-
-/// Out of line, so that the caller's loop keeps its full width.
-#[inline(never)]
-fn best_lane<const LANES: usize>(scores: &[f64; LANES], places: &[usize; LANES]) -> (usize, f64) {
-    (1..LANES).fold((places[0], scores[0]), |best, lane| {
-        let own = (places[lane] + lane, scores[lane]);
-        std::hint::select_unpredictable(own.1 > best.1, own, best)
-    })
 }
 
 /// The allowed code at which an atom of this sign gains most over its cost at `lambda`.
@@ -101,14 +89,15 @@ fn best_code(sites: Sites, g: &[f64], sign: f64, lambda: f64) -> Option<(usize, 
     best
 }
 
-/// The feature's λ and the vertex that attains it, starting from a `guess` at λ.
+/// The feature's λ and the vertex that attains it, starting from a `guess` at λ. The result may
+/// be only an upper bound if that is `enough`.
 #[inline(always)]
 pub(super) fn best_vertex(sites: Sites, g: &[f64], guess: f64, enough: f64) -> (f64, Atoms) {
     let is_pair = sites.basis.order() == 1;
     let best = maximize_ratio(
         sites,
         g,
-        guess,
+        [guess, enough],
         #[inline(always)]
         |lambda| match (best_code(sites, g, 1.0, lambda), best_code(sites, g, -1.0, lambda)) {
             (Some(up), Some(down)) if is_pair => {
@@ -122,7 +111,7 @@ pub(super) fn best_vertex(sites: Sites, g: &[f64], guess: f64, enough: f64) -> (
     );
     match (sites.basis.slope_sign(), best.1.first()) {
         (Some(direction), Some(first)) if first.sign != direction && best.0 > enough => {
-            maximize_ratio(sites, g, guess, |lambda| {
+            maximize_ratio(sites, g, [guess, enough], |lambda| {
                 best_ramp(sites, g, 0..g.len(), lambda, [false; 2]).1
             })
         }
@@ -135,7 +124,7 @@ pub(super) fn best_vertex(sites: Sites, g: &[f64], guess: f64, enough: f64) -> (
 fn maximize_ratio(
     sites: Sites,
     g: &[f64],
-    guess: f64,
+    [guess, enough]: [f64; 2],
     best_at: impl Fn(f64) -> Atoms,
 ) -> (f64, Atoms) {
     let (mut best, mut lambda) = ((0.0, Atoms::default()), guess);
@@ -147,11 +136,12 @@ fn maximize_ratio(
         if ratio > best.0 {
             best = (ratio, atoms);
         }
-        // A pass at the best ratio that finds nothing better proves it.
-        if best.0 == lambda {
-            return best;
+        // A pass that finds nothing above its λ proves that bound.
+        if best.0 == lambda || (best.0 < lambda && lambda <= enough) {
+            return (lambda, best.1);
         }
-        lambda = best.0;
+        // Far below `enough`, one pass at a slightly higher λ gives a bound that is good enough.
+        lambda = if LOOSE * best.0 <= enough { LOOSE * best.0 } else { best.0 };
     }
 }
 

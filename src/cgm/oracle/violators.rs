@@ -6,6 +6,7 @@
 use super::pair::{Sites, allowed_sites, best_ramp, peak};
 use super::peaks::Curve;
 use super::{Atoms, exchange};
+use crate::cgm::Shape;
 use crate::cgm::corrective::Term;
 use crate::cgm::data::Knot;
 
@@ -43,23 +44,28 @@ pub(super) fn on_values(
             (break_even(right) - break_even(left)) / (right.position - left.position)
         });
         let (start, origin) = (break_even(near), near.position);
-        let mut best: Option<(f64, Knot)> = None;
+        let error = |g: f64, value: f64| start + slope * (value - origin) - g;
+        let mut offer_best = |(code, excess): (usize, f64)| {
+            if excess > 0.0 {
+                let sign = error(g[code], sites.values[code]).signum();
+                offer(excess / sites.prices[code], Atoms::from([sites.knot(code, sign)]));
+            }
+        };
+        if basis.shape == Shape::Any || basis.slope_sign().is_some() {
+            if !codes.is_empty() {
+                offer_best(peak(sites, g, codes, |g, price, x| error(g, x).abs() - lambda * price));
+            }
+            continue;
+        }
         for sign in [1.0, -1.0] {
             for allowed in allowed_sites(basis, sign, g.len()) {
                 let codes = codes.start.max(allowed.start)..codes.end.min(allowed.end);
                 if !codes.is_empty() {
-                    let (code, excess) = peak(sites, g, codes, |g, price, value| {
-                        sign * (start + slope * (value - origin) - g) - lambda * price
-                    });
-                    let violation = excess / sites.prices[code];
-                    if best.is_none_or(|best| violation > best.0) {
-                        best = Some((violation, sites.knot(code, sign)));
-                    }
+                    offer_best(peak(sites, g, codes, |g, price, x| {
+                        sign * error(g, x) - lambda * price
+                    }));
                 }
             }
-        }
-        if let Some((violation, knot)) = best {
-            offer(violation, Atoms::from([knot]));
         }
     }
 }
