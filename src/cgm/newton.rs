@@ -8,7 +8,7 @@ use super::survey::{Candidate, Quota, Scene, Survey};
 use crate::{Error, Result, simd};
 
 /// The Hessian is rebuilt when its squared relative error along a step exceeds this.
-const STALE: f64 = 0.1;
+const STALE: f64 = 0.05;
 /// Where [`Newton::floor`] starts, so that only directions that leave all predictions alone look
 /// dependent.
 const USUAL_FLOOR: f64 = 1e-8;

@@ -11,7 +11,7 @@ use crate::{Error, Result, Status};
 /// The share of the loss saved that counts as nothing, if the fit is perfect.
 pub(super) const ROUNDING: f64 = 1e-14;
 /// The share of the allowed gap that is not worth chasing.
-pub(super) const NEGLIGIBLE: f64 = 0.25;
+pub(super) const NEGLIGIBLE: f64 = 0.4;
 /// The share of the loss saved by free powers that the tolerance may be relative to.
 const FREE_SHARE: f64 = 1e-3;
 /// The least share of the loss saved that the tolerance is relative to, where a perfect fit may

@@ -14,6 +14,9 @@ const ROWS_PER_TASK: usize = 100_000;
 /// The working set holds at most this many more features outside the model than in it.
 const MOST_PROMISING: usize = 100;
 
+/// A violator this much weaker than the strongest seldom survives that one's entry.
+const WEAK: f64 = 0.04;
+
 /// Atoms that would lower the loss.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Candidate {
@@ -155,10 +158,12 @@ impl Survey {
     pub(super) fn strongest(&mut self, n_knots: usize, quota: Quota) -> Vec<Candidate> {
         self.candidates.sort_by(|a, b| b.violation.total_cmp(&a.violation));
         let count = if quota.is_cautious { 1 } else { 4 + n_knots / 4 };
+        let strongest = self.candidates.first().map_or(0.0, |first| first.violation);
+        let least = quota.least_violation.max(WEAK * strongest);
         let mut n_held = n_knots;
         let is_wanted = |candidate: &&Candidate| {
             n_held += candidate.atoms.len();
-            candidate.violation > quota.least_violation && n_held <= quota.max_knots
+            candidate.violation > least && n_held <= quota.max_knots
         };
         self.candidates.iter().take(count).take_while(is_wanted).copied().collect()
     }

@@ -86,10 +86,11 @@ impl Element {
 
     /// The value below the first knot and above the last, where it is constant.
     pub(super) fn tails(&self) -> [Option<f64>; 2] {
-        [0, self.n_knots].map(|interval| match self.polynomial(interval, self.taylor.origin, 1.0) {
+        let constant = |interval| match self.polynomial(interval, self.taylor.origin, 1.0) {
             [value, 0.0, 0.0, 0.0] => Some(value),
             _ => None,
-        })
+        };
+        [constant(0), constant(self.n_knots)]
     }
 }
 

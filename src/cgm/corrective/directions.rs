@@ -1,7 +1,10 @@
 //! A basis of the directions in which the coordinates may move.
 
 use super::knots::Entries;
-use crate::simd::{axpy, dot, vectorized};
+use crate::simd::{axpy, dot, max_pairs, vectorized};
+
+/// Rows, and all vectors with one entry per direction, are padded with zeros to a multiple of this.
+const LANES: usize = 8;
 
 /// A matrix Z with one row per coordinate and one column per direction, such that ZᵀHZ = I for
 /// the Hessian H. It does the job of an inverse Cholesky factor, and any linear constraint can be
@@ -28,7 +31,7 @@ impl Directions {
         reduced: &mut Vec<f64>,
     ) {
         reduced.clear();
-        reduced.resize(self.n_directions, 0.0);
+        reduced.resize(self.n_directions.next_multiple_of(LANES), 0.0);
         vectorized(
             #[inline(always)]
             || {
@@ -45,7 +48,7 @@ impl Directions {
             #[inline(always)]
             || {
                 for (entry, row) in vector.iter_mut().zip(&self.rows) {
-                    *entry -= dot(row, reduced);
+                    *entry -= padded_dot(row, reduced);
                 }
             },
         );
@@ -53,14 +56,18 @@ impl Directions {
 
     /// Adds `scale` × `direction`, which must be H-orthonormal to the others.
     pub(super) fn push(&mut self, direction: &[f64], scale: f64) {
-        self.rows.iter_mut().zip(direction).for_each(|(row, entry)| row.push(scale * entry));
+        let width = (self.n_directions + 1).next_multiple_of(LANES);
+        for (row, entry) in self.rows.iter_mut().zip(direction) {
+            row.resize(width, 0.0);
+            row[self.n_directions] = scale * entry;
+        }
         self.n_directions += 1;
     }
 
     /// Keeps the directions that satisfy aᵀz = 0, given Zᵀa as `normal`, by one Householder
     /// reflection. `reduced` are other vectors Zᵀv, which are kept up to date.
     pub(super) fn restrict(&mut self, normal: &mut [f64], reduced: &mut [&mut Vec<f64>]) {
-        let largest = normal.iter().fold(0.0, |largest: f64, entry| largest.max(entry.abs()));
+        let largest = max_pairs(normal, normal, |entry, _| entry.abs());
         if !largest.is_normal() {
             return;
         }
@@ -74,8 +81,9 @@ impl Directions {
             #[inline(always)]
             || {
                 for row in self.rows.iter_mut().chain(reduced.iter_mut().map(|row| &mut **row)) {
-                    axpy(factor * dot(row, normal), normal, row);
-                    row.pop();
+                    axpy(factor * padded_dot(row, normal), normal, row);
+                    row[self.n_directions] = 0.0;
+                    row.truncate(self.n_directions.next_multiple_of(LANES));
                 }
             },
         );
@@ -94,11 +102,22 @@ impl Directions {
     }
 }
 
+#[inline(always)]
+fn padded_dot(a: &[f64], b: &[f64]) -> f64 {
+    let mut lanes = [0.0; LANES];
+    for (a, b) in a.as_chunks::<LANES>().0.iter().zip(b.as_chunks::<LANES>().0) {
+        (0..LANES).for_each(|lane| lanes[lane] += a[lane] * b[lane]);
+    }
+    // Hidden from the optimiser, which would narrow the loop to the width of this last step.
+    let [a, b, c, d, e, f, g, h] = std::hint::black_box(lanes);
+    ((a + e) + (c + g)) + ((b + f) + (d + h))
+}
+
 impl Entries for Directions {
     fn insert_zero(&mut self, index: usize) {
         let mut row = self.spare_rows.pop().unwrap_or_default();
         row.clear();
-        row.resize(self.n_directions, 0.0);
+        row.resize(self.n_directions.next_multiple_of(LANES), 0.0);
         self.rows.insert(index, row);
     }
 

@@ -6,8 +6,8 @@ use std::f64::consts::PI;
 use crate::cgm::cells::Cells;
 use crate::parallel;
 
-/// Few enough for a table to stay in the fastest cache.
-pub(super) const N_BINS: usize = 64;
+/// Every look ahead reads all tables, and finer bins save no passes over the rows.
+pub(super) const N_BINS: usize = 32;
 
 pub(super) type Table = [[f64; N_BINS]; N_BINS];
 
