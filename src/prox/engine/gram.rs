@@ -13,6 +13,8 @@ const LANES: usize = 8;
 const PANEL: usize = 4;
 /// Rows at a time: two panels stay in the first-level cache, and their columns fall in different sets.
 const ROWS: usize = 37 * LANES;
+/// The values that are fetched during one tile.
+const FETCH: usize = 13 * LANES;
 /// New columns at a time: their panels stay in the second-level cache.
 const BATCH: usize = 128;
 
@@ -110,9 +112,14 @@ impl Gram {
                     self.add_tile(i..end, j..first, &tile(panel, other, strips));
                 }
             }
+            // Memory would sit idle during the products, so each tile fetches a share of the next rows.
+            let next = rows.end..roots.len().min(rows.end + ROWS + LANES);
+            let mut upcoming =
+                batch.iter().flat_map(|column| column.values()[next.clone()].chunks(FETCH));
             for (skip, other) in panels.iter().enumerate() {
                 let j = first + skip * PANEL;
                 for (i, panel) in (j..).step_by(PANEL).zip(&panels[skip..]) {
+                    upcoming.next().into_iter().for_each(prefetch);
                     self.add_tile(i..end, j..end, &tile(panel, other, strips));
                 }
             }
@@ -129,6 +136,15 @@ impl Gram {
             }
         }
     }
+}
+
+/// Asks for `values` to be brought into the cache, without waiting for them.
+#[inline(always)]
+fn prefetch(values: &[f64]) {
+    #[cfg(target_arch = "x86_64")]
+    values.iter().step_by(LANES).for_each(safe_arch::prefetch_t1);
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = values;
 }
 
 #[inline(always)]

@@ -3,6 +3,9 @@
 //! Each round minimises the penalty plus a quadratic model of the loss over the working set, and
 //! searches along that step. Once the gap within the set is small, safe screening finds the blocks
 //! outside it that are not optimal at zero. They join, and the gap is then the whole problem's.
+//!
+//! `rounds` holds that loop, and `inner` picks the method for each model: `newton`, `descent` or
+//! `first_order`. The loss is an `objective`, kept as `rows` or, for tall least squares, `moments`.
 
 mod blocks;
 mod cholesky;

@@ -33,7 +33,11 @@ impl Correlations {
             return Column::standardize_all(&mut columns[1..], weights).map(|()| None);
         };
         let derivative = Column::new(derivative.into());
-        let roots: Vec<f64> = weights.iter().map(|weight| weight.sqrt()).collect();
+        let mut roots = weights.to_vec();
+        simd::vectorized(
+            #[inline(always)]
+            || roots.iter_mut().for_each(|root| *root = root.sqrt()),
+        );
         let multiply = |columns: &[Column]| {
             let all = [columns, std::slice::from_ref(&derivative)].concat();
             let mut gram = Gram::default();

@@ -154,8 +154,13 @@ impl<'a> Encoded<'a> {
         standardize: bool,
     ) -> Result<(Problem<'_>, Vec<Fill>)> {
         let n = observations.len();
-        let total = observations.weights.as_deref().map_or(n as f64, simd::sum);
-        let weights: Vec<f64> = (0..n).map(|row| observations.weight(row) / total).collect();
+        let weights = observations.weights.as_ref().map_or_else(
+            || vec![1.0 / n as f64; n],
+            |weights| {
+                let total = simd::sum(weights);
+                weights.iter().map(|weight| weight / total).collect()
+            },
+        );
         let mut features = self.features(rows);
         let mut fills = Vec::new();
         for (input, span) in self.inputs.iter().zip(&self.spans) {

@@ -91,6 +91,9 @@ impl Linear {
     }
 
     /// Whether the penalty sees features scaled to unit variance. The default is true.
+    ///
+    /// Without it, a sum of norms over groups that overlap may run out of iterations if the
+    /// features' scales differ by many orders of magnitude.
     pub fn standardize(self, standardize: bool) -> Self {
         Self { standardize, ..self }
     }
