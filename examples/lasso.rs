@@ -76,9 +76,18 @@ fn run(options: &Options) -> Result<()> {
         .map_err(|error| sheet.locate(error, rows))?;
     let seconds = start.elapsed().as_secs_f64();
 
+    let mut scores = Vec::new();
+    if options.columns.split.is_some() {
+        let rows = &data.split.test;
+        let eta = model
+            .predict_link(&data.features.table(rows))
+            .map_err(|error| sheet.locate(error, rows))?;
+        scores = data.score(&eta, model.classes(), &options.loss)?;
+    }
+
     let (mut out, certificate) = (std::io::stdout().lock(), model.certificate());
     if options.json {
-        let report = json!({
+        let mut report = json!({
             "intercept": model.intercept(),
             "coefficients": model.coefficients(),
             "names": model.coefficient_names(),
@@ -88,9 +97,13 @@ fn run(options: &Options) -> Result<()> {
             "converged": certificate.status.is_converged(),
             "fit_seconds": seconds,
         });
+        scores.iter().for_each(|(name, score)| report["test"][name] = json!(score));
         writeln!(out, "{report}")?;
     } else {
-        writeln!(out, "{model}")?;
+        write!(out, "{model}")?;
+        for (name, score) in scores {
+            writeln!(out, "Test {} {score:.4e}", name.replace('_', " "))?;
+        }
     }
     Ok(())
 }

@@ -30,3 +30,7 @@ pub use status::Status;
 pub use table::{AsTable, Table};
 pub use target::Target;
 pub use validation::{Choice, Split, Tuning, TuningPoint, Validation};
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/prox.md")]
+mod prox_page {}

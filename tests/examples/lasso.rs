@@ -20,7 +20,8 @@ fn each_flag_gives_its_closed_form() {
         ("--lambda 1 --groups a,b b --latent", [3.0 - 1.0, 4.0 - 1.0, 0.0]),
     ] {
         let report = folder.json(&format!("lasso data.csv --target y {flags}"));
-        let coefficients: Vec<f64> = serde_json::from_value(report["coefficients"].clone()).unwrap();
+        let coefficients: Vec<f64> =
+            serde_json::from_value(report["coefficients"].clone()).unwrap();
         assert_relative_eq!(coefficients[..], expected, epsilon = 1e-4);
         assert_relative_eq!(report["intercept"].as_f64().unwrap(), 10.0, epsilon = 1e-9);
         assert!(report["gap"].as_f64().unwrap() < 1e-5 && report["fit_seconds"].is_f64());

@@ -4,6 +4,7 @@ mod command_line;
 #[path = "../../examples/common/mod.rs"]
 mod common;
 mod demos;
+mod lasso;
 mod reader;
 mod reports;
 mod run;
