@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use plotters::style::{Color, RGBAColor, RGBColor};
+use plotters::style::{Color, HSLColor, RGBAColor, RGBColor};
 
 use super::axis::{Axis, AxisSettings};
 use super::canvas::{Canvas, Font, GREY, Point};
@@ -35,7 +35,9 @@ pub(super) struct Frame<'a, 'svg> {
 
 fn color(series: &Series) -> RGBAColor {
     match series.ink {
-        Ink::Palette(index) => PALETTE[index % PALETTE.len()].into(),
+        Ink::Palette(index) if index < PALETTE.len() => PALETTE[index].into(),
+        // Steps of the golden ratio never repeat a hue.
+        Ink::Palette(index) => HSLColor((0.618_034 * index as f64).fract(), 0.7, 0.6).to_rgba(),
         Ink::Muted | Ink::Next => GREY.mix(0.6),
     }
 }
