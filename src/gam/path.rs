@@ -221,7 +221,8 @@ impl<'a, F: Fitter> Walk<'a, F> {
 
     fn visit_until_overfitted(&mut self) -> Result<()> {
         let n_rows = self.design.observations.effective_len();
-        let first = FIRST_SHARE * F::tau_scale(&self.solver);
+        let scale = F::tau_scale(&self.solver);
+        let first = FIRST_SHARE * scale;
         let (mut tau, mut least, mut best, mut size_at_best) = (0.0, f64::INFINITY, 0, 0);
         for point in 0..MAX_AUTOMATIC_POINTS {
             let Certificate { loss, status, .. } = self.visit(tau, None)?;
@@ -232,7 +233,9 @@ impl<'a, F: Fitter> Walk<'a, F> {
             if criterion < least {
                 (least, best, size_at_best) = (criterion, point, size);
             }
-            let overfitted = point >= best + POINTS_PAST_BEST && size >= size_at_best + 10;
+            // Below the scale, knots are too small to have spent the freedom that they count for.
+            let overfitted =
+                tau >= scale && point >= best + POINTS_PAST_BEST && size >= size_at_best + 10;
             let ended = matches!(status, Status::SlackBudget | Status::KnotLimit)
                 || loss <= PERFECT_FIT * F::null_loss(&self.solver);
             tau = first.max(tau * GRID_RATIO);

@@ -1,6 +1,6 @@
 //! One term's block of the Hessian, in which a node meets only the two on either side.
 
-use super::rows::{center, inner};
+use super::rows::inner;
 use crate::simd::{self, axpy};
 
 /// The nodes that a column reaches, from its own down.
@@ -101,7 +101,7 @@ impl Band {
 }
 
 impl Factor {
-    /// Replaces b by the x with Ax = b. Both sum to zero over the classes at each node.
+    /// Replaces b by an x with Ax = b, given that b sums to zero over the classes at each node.
     pub(super) fn solve(&self, b: &mut [f64]) {
         let (band, height) = (&self.0, self.0.height());
         let column = |index: usize| &band.columns[index * height..][..band.length(index)];
@@ -114,6 +114,5 @@ impl Factor {
             let column = column(index);
             b[index] = (b[index] - inner(&column[1..], &b[index + 1..])) * column[0];
         }
-        b.chunks_exact_mut(band.n_classes).for_each(center);
     }
 }

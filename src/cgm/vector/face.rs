@@ -23,10 +23,14 @@ impl Ray {
     /// The ray of a knot that is held, at the budget's `multiplier`.
     pub(super) fn held(term: &Term, knot: usize, multiplier: f64) -> Self {
         let mut direction = term.weight(knot);
-        center(&mut direction);
         let size = normalize(&mut direction);
         let stiffness = multiplier * term.price(knot) / size;
         Self { code: term.knots[knot], direction, size, stiffness }
+    }
+
+    /// Whether a weight of this `length` along the ray is to leave the model.
+    pub(super) fn has_vanished(&self, length: f64) -> bool {
+        length <= 1e-9 * self.size
     }
 }
 

@@ -22,6 +22,7 @@ mod model;
 mod newton;
 mod oracle;
 mod passes;
+mod quadratic;
 mod rows;
 mod softmax;
 mod solver;

@@ -4,33 +4,37 @@
 //! of the Hessian preconditions it, so the iterations deal only with what features share. Knots
 //! whose weights pass through zero are dropped, many at a time, and the iterations go on.
 
-use std::ops::Range;
-
-use super::face::Face;
-use super::rows::Rows;
-use super::softmax::{Fit, Sample};
+use super::quadratic::Quadratic;
 use super::term::Term;
 use crate::simd::{axpy, dot};
 
 /// The products with the Hessian allowed for one step.
 const MAX_PRODUCTS: usize = 400;
-/// The share of what a step has gained that it may leave ungained.
-const INEXACTNESS: f64 = 0.02;
 /// A gain that rounding hides is taken to be at least this share of the first estimate.
 const LEAST_GAIN: f64 = 1e-4;
 /// How far a weight may pass through zero before the iterations stop for it, in mean weights.
 const OVERSHOOT: f64 = 2.0;
+/// The times that one step may set budget aside for what its weights spend by turning.
+const MAX_CORRECTIONS: usize = 3;
+/// The share of the gradient's energy that rounding leaves when the constraint takes up the rest.
+const ENERGY_ROUNDING: f64 = 1e-27;
+/// A direction has no curvature if it has under this share of what the preconditioner expects.
+const FLAT: f64 = 1e-13;
+/// Within this share of the budget, it counts as spent.
+const SPENT: f64 = 1e-9;
 
 /// How a step is to be taken.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Plan {
     pub budget: f64,
+    /// The share of what the step has gained that it may leave ungained.
+    pub inexactness: f64,
     /// Whether to end where the first knot vanishes. That is slow, but sure to lower the loss.
     pub is_careful: bool,
 }
 
 /// Why a run of iterations ended.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 enum End {
     Solved,
     /// The budget became binding, or ceased to be.
@@ -39,163 +43,131 @@ enum End {
     Crossed,
 }
 
+/// The budget as a linear constraint on the values at the nodes.
+struct Constraint {
+    prices: Vec<f64>,
+    /// The change in the values that the preconditioner would make to spend more.
+    spending: Vec<f64>,
+    /// What that change spends.
+    rate: f64,
+}
+
 pub(super) struct Newton<'a> {
-    sample: &'a Sample,
-    fit: &'a Fit,
-    scratch: &'a mut Rows,
+    quadratic: Quadratic<'a>,
     plan: Plan,
-    faces: Vec<Face>,
-    /// Where each face's values lie in a vector over all nodes.
-    places: Vec<Range<usize>>,
-    is_binding: bool,
-    multiplier: f64,
-    /// The squared, preconditioned length of the first gradient along the budget.
-    first_energy: Option<f64>,
     /// The budget spent before the step.
     spent: f64,
-    n_products: usize,
+    /// The budget, less what is set aside.
+    allowance: f64,
+    is_binding: bool,
+    multiplier: f64,
+    /// The squared, preconditioned length of the first gradient along the constraint.
+    first_energy: Option<f64>,
+    /// What the step has taken off the Lagrangian so far.
+    gain: f64,
 }
 
 impl<'a> Newton<'a> {
-    pub(super) fn new(
-        sample: &'a Sample,
-        fit: &'a Fit,
-        scratch: &'a mut Rows,
-        faces: Vec<Face>,
-        plan: Plan,
-    ) -> Self {
-        let spent = faces.iter().map(|face| face.term.spent()).sum();
-        let (places, is_binding, multiplier) = (Vec::new(), false, 0.0);
+    pub(super) fn new(quadratic: Quadratic<'a>, plan: Plan) -> Self {
         Self {
-            sample,
-            fit,
-            scratch,
+            spent: quadratic.spent(),
+            quadratic,
             plan,
-            faces,
-            places,
-            is_binding,
-            multiplier,
+            allowance: plan.budget,
+            is_binding: false,
+            multiplier: 0.0,
             first_energy: None,
-            spent,
-            n_products: 0,
+            gain: 0.0,
         }
     }
 
     /// The terms after the step, and the budget's multiplier.
     pub(super) fn solve(mut self) -> (Vec<Term>, f64) {
-        loop {
-            let mut values = Vec::new();
-            let place = |face: &Face| {
-                values.extend(&face.term.values);
-                values.len() - face.term.values.len()..values.len()
-            };
-            self.places = self.faces.iter().map(place).collect();
+        let mut n_corrections = 0;
+        while self.quadratic.n_products < MAX_PRODUCTS {
+            let mut values = self.quadratic.values();
             let end = self.iterate(&mut values);
-            for (face, place) in self.faces.iter_mut().zip(&self.places) {
-                face.term.values.copy_from_slice(&values[place.clone()]);
+            self.quadratic.set_values(&values);
+            if end == End::Switched || self.quadratic.drop_crossed(self.plan.is_careful) {
+                continue;
             }
-            let is_done = match end {
-                _ if self.n_products >= MAX_PRODUCTS => true,
-                End::Switched => false,
-                End::Solved | End::Crossed => !self.drop_crossed(),
-            };
-            if is_done {
-                let multiplier = if self.is_binding { self.multiplier.max(0.0) } else { 0.0 };
-                return (self.faces.into_iter().map(|face| face.term).collect(), multiplier);
+            n_corrections += 1;
+            let may_correct =
+                end == End::Solved && !self.plan.is_careful && n_corrections <= MAX_CORRECTIONS;
+            if !may_correct || !self.set_aside(&values) {
+                break;
             }
         }
+        let multiplier = if self.is_binding { self.multiplier.max(0.0) } else { 0.0 };
+        (self.quadratic.into_terms(), multiplier)
     }
 
-    /// Returns whether any knot was dropped.
-    fn drop_crossed(&mut self) -> bool {
-        let mut has_dropped = false;
-        for face in &mut self.faces {
-            let lengths: Vec<f64> = face.lengths(&face.term.values).collect();
-            let keep = |knot: usize| {
-                lengths[knot] > 1e-9 * face.rays[knot].size
-                    || (self.plan.is_careful && face.rays[knot].size > 0.0)
-            };
-            if !(0..lengths.len()).all(keep) {
-                let term = face.term.keeping(keep);
-                *face = Face::new(term, std::mem::take(&mut face.rays), &self.fit.masses);
-                has_dropped = true;
-            }
+    /// Weights that turn spend more than the constraint sees. Scaling the whole model down mends
+    /// that, but where budget is cheap it can cost more than the step gains. Then the excess comes
+    /// off the allowance, for the iterations to save where it hurts least. Returns whether it did.
+    fn set_aside(&mut self, values: &[f64]) -> bool {
+        let excess = self.quadratic.spent() - self.plan.budget;
+        let share = excess / self.plan.budget;
+        let is_costly = excess > 0.0 && self.quadratic.cost_of_scaling(share) > self.gain.abs();
+        if is_costly {
+            let linear = dot(&self.quadratic.prices(), values);
+            self.allowance = (linear - excess).max(0.5 * linear);
         }
-        has_dropped
+        is_costly
     }
 
-    /// Conjugate gradients from `values`, projected onto the budget if it is binding.
+    /// Conjugate gradients from `values`, along the constraint if it is binding.
     fn iterate(&mut self, values: &mut [f64]) -> End {
-        let zeros = || vec![0.0; values.len()];
-        let [mut prices, mut gradient, mut step, mut direction, mut product] =
-            [(); 5].map(|()| zeros());
-        self.each_face().for_each(|(face, place)| face.add_prices(&mut prices[place]));
-        let mut spending = prices.clone();
-        self.precondition(&mut spending);
-        let rate = dot(&prices, &spending);
-        let mut left = self.plan.budget - dot(&prices, values);
-        self.is_binding =
-            rate > 0.0 && (self.is_binding || left.abs() <= 1e-9 * self.plan.budget || left < 0.0);
+        let constraint = self.constraint();
+        let Constraint { prices, spending, rate } = &constraint;
+        let mut left = self.allowance - dot(prices, values);
+        self.is_binding = *rate > 0.0 && (self.is_binding || left <= SPENT * self.allowance);
         if self.is_binding {
-            axpy(left / rate, &spending, values);
+            axpy(left / rate, spending, values);
         }
-        let mut change = self.multiply(values, true, &mut gradient);
-        let mut room = self.room(values);
-        let mut changes = Vec::with_capacity(room.len());
+        let [mut gradient, mut step, mut direction, mut product] =
+            [(); 4].map(|()| vec![0.0; values.len()]);
+        let mut change = self.quadratic.gradient(values, &mut gradient);
+        let overshoot = OVERSHOOT * self.plan.budget / self.quadratic.n_knots() as f64;
+        let mut fence = self.quadratic.fence(values, overshoot, self.plan.is_careful);
+        let mut first_energy = self.first_energy.filter(|_| self.is_binding);
         let mut previous = f64::INFINITY;
         self.multiplier = 0.0;
-        let mut first_energy = self.first_energy.filter(|_| self.is_binding);
         loop {
             step.copy_from_slice(&gradient);
-            self.precondition(&mut step);
+            self.quadratic.precondition(&mut step);
             if self.is_binding {
-                let more = -dot(&prices, &step) / rate;
-                axpy(more, &prices, &mut gradient);
-                axpy(more, &spending, &mut step);
+                let more = -dot(prices, &step) / rate;
+                axpy(more, prices, &mut gradient);
+                axpy(more, spending, &mut step);
                 self.multiplier += more;
             }
             let energy = dot(&gradient, &step);
             let first = *first_energy.get_or_insert(energy);
-            if self.is_binding {
-                self.first_energy = Some(first);
-            }
+            self.first_energy = if self.is_binding { first_energy } else { self.first_energy };
             // What is left to gain is judged by what has been gained, not by the first gradient:
             // most of that can belong to knots that have been dropped since.
-            let gained = -change - self.multiplier * (self.plan.budget - self.spent);
-            let goal = INEXACTNESS * (2.0 * gained).max(LEAST_GAIN * first).min(first);
-            if !(energy > goal && energy > 0.0) || self.n_products >= MAX_PRODUCTS {
-                let is_released = self.is_binding && self.multiplier < 0.0;
-                if is_released {
-                    // Step off the constraint, so that the next run does not start on it.
-                    self.is_binding = false;
-                    self.multiply(&spending, false, &mut product);
-                    let length = self.multiplier * rate / dot(&spending, &product).max(rate);
-                    let length = length.max(-0.1 * self.plan.budget / rate);
-                    if -length * rate > 2e-9 * self.plan.budget {
-                        axpy(length, &spending, values);
-                        return End::Switched;
-                    }
-                }
-                return End::Solved;
+            self.gain = -change - self.multiplier * (self.allowance - self.spent);
+            let goal = self.plan.inexactness * (2.0 * self.gain).max(LEAST_GAIN * first).min(first);
+            let noise = ENERGY_ROUNDING * self.multiplier.powi(2) * rate;
+            let is_open = energy > goal.max(noise) && self.quadratic.n_products < MAX_PRODUCTS;
+            if !is_open {
+                return self.release(&constraint, values);
             }
-            let momentum = energy / previous;
+            let momentum = energy / std::mem::replace(&mut previous, energy);
             direction.iter_mut().zip(&step).for_each(|(old, step)| *old = momentum * *old - step);
-            previous = energy;
-            self.multiply(&direction, false, &mut product);
-            // Dependent features leave directions without curvature, which end at a crossing.
-            let mut length = energy / dot(&direction, &product).max(1e-12 * energy);
-            let mut end = None;
-            let cost = dot(&prices, &direction);
+            let curvature = self.quadratic.multiply(&direction, &mut product);
+            // Dependent features leave directions without curvature, which end at the fence.
+            let (mut length, mut end) = (energy / curvature.max(FLAT * energy), None);
+            let cost = dot(prices, &direction);
             if !self.is_binding && length * cost > left {
                 (length, end) = (left / cost, Some(End::Switched));
             }
-            changes.clear();
-            changes
-                .extend(self.each_face().flat_map(|(face, place)| face.lengths(&direction[place])));
-            for (room, change) in room.iter().zip(&changes) {
-                if -length * change > *room {
-                    (length, end) = (-room / change, Some(End::Crossed));
-                }
+            if let Some(shorter) = fence.advance(self.quadratic.lengths(&direction), length) {
+                (length, end) = (shorter, Some(End::Crossed));
+            }
+            if end.is_none() && curvature < FLAT * energy {
+                return End::Solved;
             }
             axpy(length, &direction, values);
             if let Some(end) = end {
@@ -203,59 +175,35 @@ impl<'a> Newton<'a> {
                 return end;
             }
             axpy(length, &product, &mut gradient);
-            room.iter_mut()
-                .zip(&changes)
-                .for_each(|(room, change)| *room = (*room + length * change).max(0.0));
             left -= length * cost;
             change -= 0.5 * length * energy;
         }
     }
 
-    /// How far each knot's weight may fall before the iterations stop to drop it.
-    fn room(&self, values: &[f64]) -> Vec<f64> {
-        let n_knots = self.faces.iter().map(|face| face.rays.len()).sum::<usize>();
-        let overshoot = OVERSHOOT * self.plan.budget / n_knots as f64;
-        let mut room = Vec::with_capacity(n_knots);
-        for (face, place) in self.each_face() {
-            room.extend(face.lengths(&values[place]).enumerate().map(|(knot, length)| {
-                let is_guarded = self.plan.is_careful && face.rays[knot].size > 0.0;
-                (length + if is_guarded { 0.0 } else { overshoot / face.term.price(knot) }).max(0.0)
-            }));
-        }
-        room
+    fn constraint(&self) -> Constraint {
+        let prices = self.quadratic.prices();
+        let mut spending = prices.clone();
+        self.quadratic.precondition(&mut spending);
+        Constraint { rate: dot(&prices, &spending), prices, spending }
     }
 
-    /// The Hessian times `values`, or else the model's gradient at them.
-    fn multiply(&mut self, values: &[f64], is_gradient: bool, product: &mut [f64]) -> f64 {
-        self.n_products += 1;
-        self.scratch.flat_mut().fill(0.0);
-        for (face, place) in self.faces.iter().zip(&self.places) {
-            face.term.spread(&values[place.clone()], self.scratch);
+    /// Steps off the constraint if it holds the model to more spending than it wants.
+    fn release(
+        &mut self,
+        Constraint { spending, rate, .. }: &Constraint,
+        values: &mut [f64],
+    ) -> End {
+        if !(self.is_binding && self.multiplier < 0.0) {
+            return End::Solved;
         }
-        let mut change = 0.0;
-        if is_gradient {
-            axpy(-1.0, self.fit.eta.flat(), self.scratch.flat_mut());
-            change = dot(self.fit.residuals.flat(), self.scratch.flat());
+        self.is_binding = false;
+        let curvature = self.quadratic.multiply(spending, &mut vec![0.0; values.len()]);
+        let saving =
+            (-self.multiplier * rate * (rate / curvature.max(*rate))).min(0.1 * self.allowance);
+        if saving <= 2.0 * SPENT * self.allowance {
+            return End::Solved;
         }
-        change += 0.5 * self.fit.curve(self.sample, self.scratch);
-        if is_gradient {
-            axpy(1.0, self.fit.residuals.flat(), self.scratch.flat_mut());
-        }
-        product.fill(0.0);
-        let mut weight = vec![0.0; self.sample.n_classes];
-        for (face, place) in self.each_face() {
-            face.term.gather(self.scratch, &mut product[place.clone()]);
-            change +=
-                0.5 * face.add_springs(&values[place.clone()], &mut product[place], &mut weight);
-        }
-        change
-    }
-
-    fn precondition(&self, gradient: &mut [f64]) {
-        self.each_face().for_each(|(face, place)| face.precondition(&mut gradient[place]));
-    }
-
-    fn each_face(&self) -> impl Iterator<Item = (&Face, Range<usize>)> {
-        self.faces.iter().zip(self.places.iter().cloned())
+        axpy(-saving / rate, spending, values);
+        End::Switched
     }
 }

@@ -13,6 +13,8 @@ use crate::{Error, Result, Status};
 
 /// Rounds in a row without progress after which rounding has won.
 const PATIENCE: usize = 6;
+/// The share of its gain that a Newton step may leave ungained while all goes well.
+const INEXACTNESS: f64 = 0.02;
 
 /// Solves one problem for any sequence of budgets, each from the solution before.
 #[derive(Debug)]
@@ -35,6 +37,27 @@ struct Bound {
     goal: f64,
     /// What the knots held save per unit of budget.
     multiplier: f64,
+}
+
+/// How the rounds of one solve have fared.
+#[derive(Clone, Copy, Default)]
+struct Pace {
+    least_gap: Option<f64>,
+    /// The rounds since the gap last fell clearly.
+    slow_rounds: i32,
+    /// The last of them in which the model did not move either.
+    idle_rounds: usize,
+}
+
+impl Pace {
+    fn record(&mut self, gap: f64, has_moved: bool) {
+        if self.least_gap.is_none_or(|least| gap < 0.7 * least) {
+            *self = Self { least_gap: Some(gap), ..Self::default() };
+        } else {
+            self.slow_rounds = self.slow_rounds.saturating_add(1);
+            self.idle_rounds = if has_moved { 0 } else { self.idle_rounds + 1 };
+        }
+    }
 }
 
 impl Solver {
@@ -87,8 +110,7 @@ impl Solver {
         if self.descent.model.spent() > tau {
             self.descent.shrink_to(tau);
         }
-        let (mut iterations, mut idle_rounds) = (0, 0);
-        let (mut least_excess, mut has_moved) = (f64::INFINITY, true);
+        let (mut iterations, mut pace, mut has_moved) = (0, Pace::default(), true);
         let stop = loop {
             self.survey.reset(&self.descent.fit.residuals);
             let mut bound = self.certify(tau, goal, !has_moved);
@@ -98,17 +120,17 @@ impl Solver {
             if bound.gap <= bound.goal {
                 break if self.is_slack(tau) { Status::SlackBudget } else { Status::Converged };
             }
-            let excess = bound.lambda - bound.multiplier * self.descent.model.spent() / tau;
-            idle_rounds =
-                if has_moved || excess < 0.7 * least_excess { 0 } else { idle_rounds + 1 };
-            least_excess = least_excess.min(excess);
+            // The gap per unit of budget, which unlike the gap itself is not capped by the loss.
+            let used = self.descent.model.spent() / tau;
+            pace.record(bound.lambda - bound.multiplier * used, has_moved);
             let loose = Bound { gap: self.descent.fit.loss, ..bound };
             let round = self.certificate(tau, loose, Status::IterationLimit, iterations);
-            if let Some(status) = self.limit_reached(&round, idle_rounds).or_else(|| watch(&round))
+            if let Some(status) =
+                self.limit_reached(&round, pace.idle_rounds).or_else(|| watch(&round))
             {
                 break status;
             }
-            has_moved = self.improve(tau, bound, idle_rounds);
+            has_moved = self.improve(tau, bound, pace);
             iterations += 1;
         };
         let bound = self.certify(tau, goal, true);
@@ -133,7 +155,8 @@ impl Solver {
     }
 
     /// Adds the strongest violators and takes a step. Returns whether that was progress.
-    fn improve(&mut self, tau: f64, bound: Bound, idle_rounds: usize) -> bool {
+    fn improve(&mut self, tau: f64, bound: Bound, pace: Pace) -> bool {
+        let Pace { idle_rounds, slow_rounds, .. } = pace;
         let (n_knots, spent) = (self.descent.model.n_knots(), self.descent.model.spent());
         let count = match idle_rounds {
             0 => 4 + n_knots / 3,
@@ -151,7 +174,9 @@ impl Solver {
         });
         // The quadratic model holds only nearby, so a far budget is reached by doubling.
         let budget = tau.min(self.tau_scale.max(2.0 * spent));
-        let plan = Plan { budget, is_careful: idle_rounds > 0 };
+        // The iterations overlook what only several features together can do, unless pressed.
+        let inexactness = INEXACTNESS * 0.1_f64.powi(slow_rounds.clamp(2, 12) - 2);
+        let plan = Plan { budget, inexactness, is_careful: idle_rounds > 0 };
         let multiplier = bound.multiplier.max(self.descent.multiplier);
         self.descent.step(candidates, multiplier, plan) || self.descent.model.spent() > 1.4 * spent
     }

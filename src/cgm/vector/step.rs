@@ -4,6 +4,7 @@ use super::face::{Face, Ray};
 use super::model::Model;
 use super::newton::{Newton, Plan};
 use super::oracle::Candidate;
+use super::quadratic::Quadratic;
 use super::rows::{Rows, center, inner};
 use super::softmax::{Fit, Sample};
 use super::term::Term;
@@ -11,10 +12,11 @@ use crate::Result;
 use crate::cgm::Feature;
 use crate::simd::axpy;
 
-/// An entering knot resists turning as if it had this share of the mean weight already.
-const ENTRY_SHARE: f64 = 0.01;
+/// An entering knot resists turning as if it had a share of the mean weight already: the plan's
+/// inexactness, but at least this.
+const LEAST_ENTRY_SHARE: f64 = 1e-7;
 /// The gain, relative to the residuals, at which the intercept's gradient is rounding.
-const INTERCEPT_ROUNDING: f64 = 1e-26;
+const INTERCEPT_ROUNDING: f64 = 1e-29;
 const MAX_HALVINGS: i32 = 30;
 const MAX_INTERCEPT_STEPS: usize = 50;
 
@@ -77,12 +79,12 @@ impl Descent {
     /// Takes one step with the `candidates` added, at a guess at the budget's multiplier. Returns
     /// whether the loss fell by more than rounding.
     pub(super) fn step(&mut self, candidates: Vec<Candidate>, multiplier: f64, plan: Plan) -> bool {
-        let starts = self.starts(candidates, multiplier, plan.budget);
+        let starts = self.starts(candidates, multiplier, plan);
         let face =
             |start: &Start| Face::new(start.term.clone(), start.rays.clone(), &self.fit.masses);
         let faces = starts.iter().map(face).collect();
-        let newton = Newton::new(&self.sample, &self.fit, &mut self.scratch, faces, plan);
-        let (ends, multiplier) = newton.solve();
+        let quadratic = Quadratic::new(&self.sample, &self.fit, &mut self.scratch, faces);
+        let (ends, multiplier) = Newton::new(quadratic, plan).solve();
         let before = self.fit.loss;
         let noise = self.fit.noise + multiplier * self.model.spent_noise();
         for halvings in 0..MAX_HALVINGS {
@@ -94,7 +96,7 @@ impl Descent {
             model.predict(&mut self.trial.eta);
             self.trial.update(&self.sample);
             // A step that has been cut must earn its place, or it would hide that it failed.
-            if self.trial.loss <= before + if halvings == 0 { noise } else { -noise } {
+            if self.trial.loss <= before + if halvings == 0 { 8.0 * noise } else { -noise } {
                 std::mem::swap(&mut self.fit, &mut self.trial);
                 (self.model, self.multiplier) = (model, multiplier);
                 self.fit_intercept();
@@ -105,14 +107,15 @@ impl Descent {
     }
 
     /// The intercept, and then each term that has knots or candidates.
-    fn starts(&self, mut candidates: Vec<Candidate>, multiplier: f64, budget: f64) -> Vec<Start> {
+    fn starts(&self, candidates: Vec<Candidate>, multiplier: f64, plan: Plan) -> Vec<Start> {
         let n_knots = self.model.n_knots() + candidates.len();
+        let entry_cost = plan.inexactness.max(LEAST_ENTRY_SHARE) * plan.budget / n_knots as f64;
         let hold = |term: &Term| Start {
             rays: (0..term.knots.len()).map(|knot| Ray::held(term, knot, multiplier)).collect(),
             term: term.clone(),
         };
         let mut starts: Vec<Start> = self.model.terms.iter().map(hold).collect();
-        for Candidate { index, feature, lambda, knots, .. } in candidates.drain(..) {
+        for Candidate { index, feature, lambda, knots, .. } in candidates {
             let found = starts.binary_search_by_key(&index, |start| start.term.index);
             let at = found.unwrap_or_else(|at| {
                 let term = Term::new(index, feature.clone(), self.sample.n_classes);
@@ -121,7 +124,7 @@ impl Descent {
             });
             starts[at].rays.extend(knots.into_iter().map(|(code, direction)| {
                 let price = feature.penalty * feature.data.prices[code];
-                let size = ENTRY_SHARE * budget / (n_knots as f64 * price);
+                let size = entry_cost / price;
                 Ray { code, direction, size: 0.0, stiffness: lambda * price / size }
             }));
         }
@@ -135,7 +138,7 @@ impl Descent {
 
     /// Newton's method on the intercept alone, since the gap is a bound only at its optimum.
     fn fit_intercept(&mut self) {
-        let mut length = 1.0;
+        let (mut length, mut previous) = (1.0, f64::INFINITY);
         for _ in 0..MAX_INTERCEPT_STEPS {
             let intercept = &mut self.model.intercept;
             let mut gradient = vec![0.0; self.sample.n_classes];
@@ -143,9 +146,12 @@ impl Descent {
             let mut step = gradient.clone();
             intercept.hessian(&self.fit.masses).factor().solve(&mut step);
             self.intercept_gain = inner(&gradient, &step);
-            if self.intercept_gain <= INTERCEPT_ROUNDING * self.fit.residual_size {
+            let gain = self.intercept_gain / self.fit.residual_size.max(f64::MIN_POSITIVE);
+            let is_stuck = gain > 0.01 * std::mem::replace(&mut previous, gain);
+            if gain <= INTERCEPT_ROUNDING * if is_stuck { 1e5 } else { 1.0 } {
                 return;
             }
+            center(&mut step);
             step.iter_mut().for_each(|step| *step *= -length);
             self.trial.eta.flat_mut().copy_from_slice(self.fit.eta.flat());
             intercept.spread(&step, &mut self.trial.eta);
@@ -174,7 +180,7 @@ impl Start {
         let rays = self.rays.iter().filter(|ray| term.knots.binary_search(&ray.code).is_ok());
         let keep = rays.enumerate().map(|(knot, ray)| {
             let is_held = ray.size > 0.0 || end.knots.binary_search(&ray.code).is_ok();
-            is_held && term.stencil(knot).along(&ray.direction, &term.values) > 1e-9 * ray.size
+            is_held && !ray.has_vanished(term.stencil(knot).along(&ray.direction, &term.values))
         });
         let keep: Vec<bool> = keep.collect();
         term.keeping(|knot| keep[knot])

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::rows::inner;
+use super::rows::{center, inner};
 use crate::cgm::data::{Data, Family};
 use crate::cgm::{Feature, Function};
 use crate::measure::{Piece, Spline};
@@ -162,6 +162,7 @@ impl Term {
     pub(super) fn weight(&self, knot: usize) -> Vec<f64> {
         let mut weight = vec![0.0; self.n_classes];
         self.stencil(knot).apply(&self.values, &mut weight);
+        center(&mut weight);
         weight
     }
 
