@@ -65,7 +65,7 @@ fn plain_gap(case: &Case, model: &Model) -> f64 {
 /// The shapes reach the whole Gram matrix, screening, and working sets too large to factorise.
 #[test]
 fn paths_on_tall_and_wide_data_have_true_gaps() {
-    for (n, p) in [(700, 40), (60, 900)] {
+    for (n, p) in [(400, 150), (60, 900)] {
         let groups = Groups::new(p, (0..p).step_by(5).map(|j| j..j + 5)).unwrap();
         let sparse = Penalty::SparseGroup { groups: groups.clone(), l1_ratio: 0.5 };
         let nets = [0.5, 0.01].map(|l1_ratio| Penalty::ElasticNet { l1_ratio });
@@ -88,6 +88,34 @@ fn paths_on_tall_and_wide_data_have_true_gaps() {
             }
         }
     }
+}
+
+#[test]
+fn a_group_too_large_for_sweeps_or_a_factor_has_a_true_gap() {
+    let halves = Penalty::Group(Groups::new(600, [0..300, 300..600]).unwrap());
+    let case = Case {
+        standardize: false,
+        ..Case::new(Family::Squared, sample(Family::Squared, 30, 600, 5), halves)
+    };
+    let model = case.estimator().lambda(0.001).fit(&case.table(), &case.y).unwrap();
+    assert_eq!(model.selected().len(), 600);
+    assert!(plain_gap(&case, &model) <= 1e-6 * model.certificate().objective);
+}
+
+/// Tall least squares guesses each column's mean from evenly spaced rows.
+#[test]
+fn rows_that_mislead_the_guess_at_a_mean_change_nothing() {
+    let mut case = Case::new(Family::Squared, sample(Family::Squared, 320, 4, 6), Penalty::Lasso);
+    case.weights.iter_mut().step_by(10).for_each(|weight| *weight = 0.0);
+    let fit = |case: &Case| {
+        case.estimator().lambda(0.05).fit(&case.x, case.target()).unwrap().coefficients()
+    };
+    let expected = fit(&case);
+    for row in (0..320).step_by(10) {
+        case.weights[row] = 1e-40;
+        (case.x[(row, 0)], case.x[(row, 1)]) = (case.x[(row, 0)] + 1e8, 0.0);
+    }
+    assert_relative_eq!(fit(&case)[..], expected[..], epsilon = 1e-9);
 }
 
 #[test]
