@@ -25,6 +25,8 @@ const LEAST_IMBALANCE: f64 = 1e-13;
 const MOST_IMBALANCE: f64 = 1e-10;
 /// Rounds on predicted residuals between two passes over the rows.
 const MAX_FORESIGHT: usize = 8;
+/// A step must keep this share of its slope's promise, or it might swing to and fro for ever.
+const SUFFICIENT: f64 = 0.01;
 /// Failed steps in a row before giving up. Each shortens the next fourfold.
 const MAX_FAILURES: usize = 30;
 /// The relative error of the budget in use, when knots nearly coincide.
@@ -134,7 +136,7 @@ impl Newton {
                 }
                 _ => noise,
             };
-            if change.decrease >= -rise_allowed {
+            if change.decrease >= SUFFICIENT * (-change.slope).max(0.0) - rise_allowed {
                 self.accept_trial();
                 self.multiplier = step.multiplier;
                 self.radius *= 2.0;

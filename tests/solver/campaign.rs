@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::panic::catch_unwind;
 
-use saturating_splines::Status;
 use saturating_splines::cgm::Settings;
+use saturating_splines::{Error, Status};
 
 use crate::support::audit::{Audited, audit};
 use crate::support::case::{Case, Input};
@@ -54,6 +54,9 @@ fn trial(seed: u64) -> Verdict<Vec<String>> {
     let case = random.mixture(data);
     let tolerance = random.pick(&[1e-4, 1e-4, 1e-10]);
     let settings = Settings { tolerance, ..Settings::default() };
+    if data == Data::Wild && matches!(case.solver(settings), Err(Error::Unsupported { .. })) {
+        return Ok(vec!["refused: a growing tail and an extreme value".into()]);
+    }
     let describe = |fault| format!("{fault} [{data:?} {tolerance:e} {case}]");
     let fits = solve_up_and_down(&case, settings, &mut random).map_err(describe)?;
     let mut events = Vec::new();

@@ -137,7 +137,7 @@ fn numbers_that_are_not_finite_are_refused_by_name() {
             (offset.solver(Settings::default()).err(), "offset"),
             (good.solver(Settings { tolerance: bad, ..Settings::default() }).err(), "tolerance"),
             (solved(&good, 1.0).solve(bad).err(), "tau"),
-            (good.inputs[0].feature(None).with_penalty(bad).err(), "penalty"),
+            (good.inputs[0].feature(None).unwrap().with_penalty(bad).err(), "penalty"),
         ];
         for (error, name) in errors {
             assert!(error.unwrap().to_string().contains(name), "{name}");

@@ -91,6 +91,13 @@ fn pseudo_huber_falls_at_each_round_from_far_away() {
 }
 
 #[test]
+fn a_step_to_the_mirror_image_is_no_progress() {
+    // The first Newton step overshoots, and this budget stops it at an equal loss.
+    let case = plain(Kind::PseudoHuber(0.3), &[&[0.0, 1.0]], &[1.0, 0.0]);
+    assert_abs_diff_eq!(solved(&case, 4.0).predictions(), &[1.0, 0.0][..], epsilon = 1e-6);
+}
+
+#[test]
 fn default_pseudo_huber_ignores_one_wild_target() {
     let x = even(200);
     // The second curve is zero for over half of the rows.

@@ -17,7 +17,7 @@ fn for_each_scan(check: impl Fn(&Case, &[f64], &Vertex)) {
             let solver = case.solver(Settings::default()).unwrap();
             // The free powers may leave nothing but rounding errors to scan.
             if solver.null_loss() > 1e-9 {
-                let feature = case.inputs[0].feature(case.weights.as_deref());
+                let feature = case.inputs[0].feature(case.weights.as_deref()).unwrap();
                 check(&case, solver.residuals(), &feature.best_vertex(solver.residuals()).unwrap());
             }
         }

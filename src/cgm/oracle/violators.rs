@@ -4,11 +4,15 @@
 //! of them. A new atom pays where g is more than λ prices away from that polynomial.
 
 use super::pair::{Sites, allowed_sites, best_ramp, peak};
-use super::peaks::Curve;
+use super::peaks::{Curve, Point};
 use super::{Atoms, exchange};
 use crate::cgm::Shape;
 use crate::cgm::corrective::Term;
 use crate::cgm::data::Knot;
+
+/// Knots closer than this share of their gap in the data gain next to nothing, and their weights
+/// are mostly rounding error.
+const CLOSEST: f64 = 1e-6;
 
 /// Offers each violator, with the amount by which its λ exceeds `lambda`, for knots on data
 /// values and at most one constraint.
@@ -83,9 +87,20 @@ pub(super) fn anywhere(
     let mut points: Vec<_> = spread.map(|index| curve.point_at(knots[index])).collect();
     let polynomial = exchange::dual_polynomial(&mut points, order, lambda, curve.center());
     let gap_of = |knot: &Knot| knots.partition_point(|held| held.position < knot.position);
+    let values = curve.data.values();
+    let is_apart = |peak: &&Point| {
+        let gap = gap_of(&peak.knot);
+        knots[gap.saturating_sub(1)..knots.len().min(gap + 1)].iter().all(|held| {
+            let cut = held.cut.max(peak.knot.cut).max(1);
+            (held.position - peak.knot.position).abs() > CLOSEST * (values[cut] - values[cut - 1])
+        })
+    };
     let peaks = curve.peaks(&polynomial, lambda, knots);
     for same_gap in peaks.chunk_by(|a, b| gap_of(&a.knot) == gap_of(&b.knot)) {
-        let errors = same_gap.iter().map(|peak| (peak.relative_error(&polynomial), peak.knot));
+        let errors = same_gap
+            .iter()
+            .filter(is_apart)
+            .map(|peak| (peak.relative_error(&polynomial), peak.knot));
         if let Some((error, knot)) = errors.max_by(|a, b| a.0.total_cmp(&b.0)) {
             offer(error - lambda, Atoms::from([knot]));
         }

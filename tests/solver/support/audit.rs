@@ -95,7 +95,11 @@ pub(crate) fn audit(
     let pull: f64 = residuals.iter().map(|r| r.abs()).sum();
     let error = drift + 128.0 * f64::EPSILON * size;
     let constant_loss = constant_loss(case)?;
-    let noise = error * (pull + error * curvature) + 1e-12 * loss.max(constant_loss) + 1e-280;
+    let can_saturate = case.kind.loss().link() != Link::Identity;
+    // The terms of a deviance cancel, and are about as large as its curvature.
+    let terms = if can_saturate { 64.0 * f64::EPSILON * curvature * (1.0 + size) } else { 0.0 };
+    let noise =
+        error * (pull + error * curvature) + 1e-12 * loss.max(constant_loss) + terms + 1e-280;
     require!((case.loss(eta) - loss).abs() <= noise, "loss: {:e}, not {loss:e}", case.loss(eta));
 
     // Under bounds the gap needs multipliers, so other solutions have to vouch for it instead.
@@ -114,7 +118,6 @@ pub(crate) fn audit(
     let cheapest = case.inputs.iter().map(|input| input.penalty).fold(1.0, f64::min);
     let floor = noise + spent / cheapest * error * curvature;
     let scale = loss.min((solver.null_loss() - loss + gap).max(1e-3 * (constant_loss - loss)));
-    let can_saturate = case.kind.loss().link() != Link::Identity;
     let scale = scale.max(if can_saturate { 1e-6 * (constant_loss - loss) } else { 0.0 });
     let fit = Audited { certificate, noise, scale, floor };
     let is_honest = status != Status::Converged || fit.is_within(tolerance);

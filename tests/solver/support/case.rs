@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use saturating_splines::Result;
 use saturating_splines::cgm::{
     Basis, Column, Feature, Function, Problem, Scaling, Settings, Shape, Solver, Tails,
 };
@@ -81,14 +82,12 @@ impl Input {
         Self { x, basis: Some(basis), scaling, penalty: 1.0 }
     }
 
-    pub(crate) fn feature(&self, weights: Option<&[f64]>) -> Feature {
+    pub(crate) fn feature(&self, weights: Option<&[f64]>) -> Result<Feature> {
         let feature = match self.basis {
-            Some(basis) => {
-                Feature::spline(Column::new(&self.x).unwrap(), basis, self.scaling, weights)
-            }
+            Some(basis) => Feature::spline(Column::new(&self.x)?, basis, self.scaling, weights),
             None => Feature::levels(&self.x.iter().map(|&x| x as u32).collect::<Vec<_>>()),
         };
-        feature.unwrap().with_penalty(self.penalty).unwrap()
+        feature?.with_penalty(self.penalty)
     }
 
     /// The distinct values, in ascending order.
@@ -181,9 +180,10 @@ impl Case {
         Self { kind, y, inputs, weights: None, offset: None, bounds: None }
     }
 
-    pub(crate) fn solver(&self, settings: Settings) -> saturating_splines::Result<Solver> {
+    pub(crate) fn solver(&self, settings: Settings) -> Result<Solver> {
         let features = self.inputs.iter().map(|input| input.feature(self.weights.as_deref()));
-        let mut problem = Problem::new(self.kind.loss(), self.y.clone(), features.collect());
+        let mut problem =
+            Problem::new(self.kind.loss(), self.y.clone(), features.collect::<Result<_>>()?);
         if let Some(weights) = &self.weights {
             problem = problem.weights(weights.clone());
         }

@@ -210,7 +210,8 @@ impl Random {
                     input.x[row] = self.pick(&extremes);
                 }
                 1 => input.x[row] = input.x[other] + self.pick(&[1e-5, 1e-9]),
-                2 => input.x.iter_mut().for_each(|x| *x = x.powi(3)),
+                // Rounded, so that no two values are close enough for the solver to merge them.
+                2 => input.x.iter_mut().for_each(|x| *x = (1e9 * x.powi(3)).round() * 1e-9),
                 _ => {}
             }
         }
