@@ -63,8 +63,9 @@ pub(crate) fn check_certificate(case: &Case, model: &MulticlassModel) -> Result<
         return Err(format!("the residuals sum to {}", residuals.row_sum()));
     }
     let eta = model.predict_link(&case.table()).unwrap();
+    let total: f64 = case.weights.iter().sum();
     // Rounding the scores moves the residuals, here as in the solver.
-    let (slope, lambda_noise) = (residuals.dot(&eta), 1e-3 * rounding * eta.amax().max(1.0));
+    let (slope, lambda_noise) = (residuals.dot(&eta), 1e-14 * total * eta.amax().max(1.0));
     let lambda = case.columns.iter().map(|column| lambda(column, &residuals)).fold(0.0, f64::max);
     let gap = slope + claim.tau * (lambda * (1.0 - CONIC_ERROR) - lambda_noise);
     if gap.min(loss) > claim.gap + 1e2 * rounding {

@@ -41,8 +41,19 @@ fn degenerate(seed: u64) -> Case {
     Case { columns, classes, weights }
 }
 
-/// Fits one problem at three budgets in any order, and returns how many Clarabel confirmed.
-fn trial(seed: u64) -> Result<usize, String> {
+#[derive(Debug, Default)]
+struct Tally {
+    /// Fits that Clarabel solved too.
+    confirmed: usize,
+    /// Fits that stalled, and said so.
+    stalled: usize,
+    /// Those of them whose λ was all but zero: the gap is then τ times a gradient too small for
+    /// any step's gain to show in the loss.
+    stalled_flat: usize,
+}
+
+/// Fits one problem at three budgets in any order, and checks every claim.
+fn trial(seed: u64, tally: &mut Tally) -> Result<(), String> {
     let (case, mut rng) = (degenerate(seed), rng(!seed));
     let budgets = [0.0, 1e-6, 0.3, 1.0, 2.0, 5.0, 10.0, 30.0, 100.0, 1e3, 1e8];
     let taus = [(); 3].map(|()| *budgets.choose(&mut rng).unwrap());
@@ -50,36 +61,33 @@ fn trial(seed: u64) -> Result<usize, String> {
     let scaling = if seed.is_multiple_of(4) { Scaling::Quantile } else { Scaling::Range };
     let gam = case.estimator().scaling(scaling).tolerance(tolerance).grid(taus);
     let path = gam.path(&case.table(), case.target()).map_err(|error| error.to_string())?;
-    let mut n_confirmed = 0;
     for model in path.models() {
         let claim = model.certificate();
         let is_true = (loss(&case, &model) - claim.loss).abs() <= 1e-11 * model.null_loss();
-        // Under a budget that is all but slack, the gap is τ times a λ too small for any step's
-        // gain to show in the loss. The solver must then say so, with a gap that is still true.
-        let is_flat = claim.status == Status::Stalled && claim.lambda < 1e-7 * model.null_loss();
-        if !(is_true && (claim.status.is_converged() || is_flat)) {
+        let is_stalled = claim.status == Status::Stalled;
+        tally.stalled += usize::from(is_stalled);
+        tally.stalled_flat += usize::from(is_stalled && claim.lambda < 1e-7 * model.null_loss());
+        if !(is_true && (claim.status.is_converged() || is_stalled)) {
             return Err(format!("{scaling:?} at tolerance {tolerance:e} on {taus:?}: {claim:?}"));
         }
         if scaling == Scaling::Range {
             check_certificate(&case, &model)?;
             if seed % 8 == 1 && (0.1..200.0).contains(&claim.tau) {
-                n_confirmed += usize::from(check_optimum(&case, &model)?);
+                tally.confirmed += usize::from(check_optimum(&case, &model)?);
             }
         }
     }
-    Ok(n_confirmed)
+    Ok(())
 }
 
 fn run(seeds: std::ops::Range<u64>) {
-    let (n_trials, mut n_confirmed, mut faults) = (seeds.clone().count(), 0, Vec::new());
-    for seed in seeds {
-        match trial(seed) {
-            Ok(count) => n_confirmed += count,
-            Err(fault) => faults.push(format!("seed {seed}: {fault}")),
-        }
-    }
+    let (n_fits, mut tally) = (3 * seeds.clone().count(), Tally::default());
+    let fault = |seed| trial(seed, &mut tally).err().map(|fault| format!("seed {seed}: {fault}"));
+    let faults: Vec<String> = seeds.filter_map(fault).collect();
+    println!("{n_fits} fits: {tally:?}");
     assert!(faults.is_empty(), "{} faults:\n{}", faults.len(), faults.join("\n"));
-    assert!(n_confirmed > n_trials / 8, "Clarabel solved only {n_confirmed}");
+    assert!(tally.confirmed > n_fits / 24 && tally.stalled <= n_fits / 400);
+    assert!(tally.stalled - tally.stalled_flat <= n_fits / 10_000);
 }
 
 #[test]

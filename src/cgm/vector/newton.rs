@@ -136,7 +136,8 @@ impl<'a> Newton<'a> {
         loop {
             step.copy_from_slice(&gradient);
             self.quadratic.precondition(&mut step);
-            if self.is_binding {
+            // The second projection removes what rounding left of the first.
+            for _ in 0..if self.is_binding { 2 } else { 0 } {
                 let more = -dot(prices, &step) / rate;
                 axpy(more, prices, &mut gradient);
                 axpy(more, spending, &mut step);

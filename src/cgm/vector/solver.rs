@@ -142,7 +142,9 @@ impl Solver {
     }
 
     fn limit_reached(&self, round: &Certificate, idle_rounds: usize) -> Option<Status> {
-        let is_full = self.descent.model.n_knots() + 2 > self.settings.max_knots;
+        // A vertex has about one knot per class.
+        let Descent { model, sample, .. } = &self.descent;
+        let is_full = model.n_knots() + sample.n_classes > self.settings.max_knots;
         if idle_rounds > 0 && self.is_slack(round.tau) {
             Some(Status::SlackBudget)
         } else if idle_rounds > 0 && is_full {
@@ -177,7 +179,8 @@ impl Solver {
         // The iterations overlook what only several features together can do, unless pressed.
         let inexactness = INEXACTNESS * 0.1_f64.powi(slow_rounds.clamp(2, 12) - 2);
         let plan = Plan { budget, inexactness, is_careful: idle_rounds > 0 };
-        let multiplier = bound.multiplier.max(self.descent.multiplier);
+        // Weights that are about to grow resist turning that much less.
+        let multiplier = bound.multiplier.max(self.descent.multiplier) * (spent / budget).min(1.0);
         self.descent.step(candidates, multiplier, plan) || self.descent.model.spent() > 1.4 * spent
     }
 
