@@ -235,9 +235,13 @@ impl Solver {
         // The first-order bound needs the free powers at their optimum. The loss is always one.
         let free_gain = (slopes.free_gain - fit.resolution()).max(0.0);
         let is_bound = free_gain <= 1e-8 * fit.typical_gain();
-        // What is left of their gradient, times a generous guess at how far they have to go.
-        let free = 16.0 * free_gain.sqrt() * fit.typical_gain().sqrt();
-        let linear = (slopes.along_weights + tau * lambda).max(f64::EPSILON * tau * lambda) + free;
+        let linear = (slopes.along_weights + tau * lambda).max(f64::EPSILON * tau * lambda);
+        // What is left of their gradient, times a generous guess at how far they have to go: both
+        // alone, and along with knots that are themselves only `linear` from their optimum.
+        let joint_gain = (slopes.joint_gain - fit.resolution()).max(0.0);
+        let linear = linear
+            + 16.0 * free_gain.sqrt() * fit.typical_gain().sqrt()
+            + 8.0 * (joint_gain + joint_gain.sqrt() * linear.sqrt());
         let gap = if is_bound { linear.min(fit.loss) } else { fit.loss };
         Bound { gap: gap.max(0.0), lambda, goal }
     }
@@ -247,7 +251,7 @@ impl Solver {
     fn is_slack(&mut self, tau: f64, goal: f64) -> bool {
         let Newton { problem, active, fit, .. } = &mut self.newton;
         let is_noise = |(index, lambda): (usize, f64)| {
-            lambda * problem.features[index].penalty <= 1e3 * fit.lambda_noise()
+            lambda * problem.features[index].price_of_a_rise() <= 2e3 * fit.lambda_noise()
         };
         let is_perfect = fit.loss <= ROUNDING * (self.constant_loss - fit.loss);
         let slopes = active.slopes();

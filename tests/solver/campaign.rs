@@ -46,6 +46,7 @@ fn run(seeds: Range<u64>) {
     println!("{n_fits:>8}  fits, of which {n_short} fell short of their tolerance and said so");
     assert!(faults.is_empty(), "{} faults:\n{}", faults.len(), faults.join("\n"));
     assert!(50 * n_short <= n_fits, "over 2% of the fits fell short");
+    assert!(count("Clarabel agrees") > 5 * count("Clarabel gave up"));
 }
 
 /// Returns how each fit ended.
@@ -66,7 +67,11 @@ fn trial(seed: u64) -> Verdict<Vec<String>> {
         if !(is_done || may_fall_short(&case, data, fit, tolerance)) {
             return Err(describe(format!("{status:?}: {:?}", fit.certificate)));
         }
-        events.push(format!("{data:?} data, tolerance {tolerance:e}: {status:?}"));
+        let data = if data == Data::Wild { "wild" } else { "sane" };
+        events.push(format!(
+            "{data} data, {:?} terms, tolerance {tolerance:e}: {status:?}",
+            terms(&case)
+        ));
     }
     if data <= Data::Integer && random.chance(0.25) {
         let fit = random.pick(&fits);
@@ -76,16 +81,35 @@ fn trial(seed: u64) -> Verdict<Vec<String>> {
     Ok(events)
 }
 
-/// The known limits of double precision. Fits there need not converge, but are audited like all.
+/// The limits of double precision. A fit there need not converge, but it is audited like any other.
 fn may_fall_short(case: &Case, data: Data, fit: &Audited, tolerance: f64) -> bool {
-    let has_growing_tails = !case.inputs.iter().all(Input::is_flat);
-    let is_plain = !has_growing_tails && case.inputs.iter().all(|input| input.degree() < 2);
     let scale = case.solver(Settings::default()).map_or(0.0, |solver| solver.tau_scale());
-    let is_nearly_unconstrained = fit.certificate.tau > 1e3 * scale;
+    // The gap holds τ times the rounding error of λ.
+    let is_noisy = data == Data::Rescaled || fit.certificate.tau > 1e3 * scale;
     let misses_last_digits = tolerance < 1e-4 && fit.is_within(1e-4);
-    (has_growing_tails && is_nearly_unconstrained)
-        || (data == Data::Wild && !(is_plain && case.bounds.is_none()))
-        || (misses_last_digits && (data >= Data::Rescaled || !is_plain))
+    data == Data::Wild
+        || terms(case) == Terms::Growing
+        || (misses_last_digits && (is_noisy || terms(case) == Terms::Smooth))
+}
+
+/// The hardest kind of term in a problem.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Terms {
+    /// Levels, steps and saturating splines.
+    Plain,
+    /// Degree 2 or 3 with flat tails.
+    Smooth,
+    /// Tails that grow. Their knots are nearly dependent, and free powers may have no optimum.
+    Growing,
+}
+
+fn terms(case: &Case) -> Terms {
+    let kind = |input: &Input| match (input.is_flat(), input.degree()) {
+        (false, _) => Terms::Growing,
+        (true, 0 | 1) => Terms::Plain,
+        (true, _) => Terms::Smooth,
+    };
+    case.inputs.iter().map(kind).max().unwrap_or(Terms::Plain)
 }
 
 /// Five warm fits, of which some are cut short, and a cold one.

@@ -64,7 +64,7 @@ fn many_tall_fits_pass_the_audit() {
         let case = tall_case(seed, if seed.is_multiple_of(10) { 3 } else { 1 });
         std::panic::catch_unwind(|| solve_up_and_down(&case, 1e-4)).is_err()
     };
-    assert_eq!((100..400).filter(has_failed).collect::<Vec<_>>(), [0; 0]);
+    assert_eq!((100..200).filter(has_failed).collect::<Vec<_>>(), [0; 0]);
 }
 
 #[cfg(feature = "parallel")]

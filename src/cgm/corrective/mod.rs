@@ -20,6 +20,7 @@ use super::design::{self, Design, Layout, Powers};
 use super::{Feature, Solution};
 use crate::Result;
 use crate::simd::axpy;
+use crate::simd::dot;
 
 /// The current model. Coordinate 0 is the intercept, and each term's coordinates follow.
 #[derive(Debug)]
@@ -61,6 +62,8 @@ pub(super) struct Slopes {
     pub along_weights: f64,
     /// The most that the loss would fall by moving one free coordinate.
     pub free_gain: f64,
+    /// The same when all coordinates move together, which is far more if they nearly cancel.
+    pub joint_gain: f64,
 }
 
 impl ActiveSet {
@@ -224,7 +227,11 @@ impl ActiveSet {
             let free = term.offset..term.offset + term.n_free;
             free.zip(&term.free_curvature).map(|(index, h)| 0.5 * gradient[index].powi(2) / h)
         });
-        Slopes { along_weights, free_gain: gains.fold(0.0, f64::max) }
+        let free_gain = gains.fold(0.0, f64::max);
+        let free = self.terms.iter().flat_map(|term| term.offset..term.offset + term.n_free);
+        let reduced = &mut self.buffers.reduced;
+        self.directions.reduce(free.map(|index| (index, gradient[index])), reduced);
+        Slopes { along_weights, free_gain, joint_gain: 0.5 * dot(reduced, reduced) }
     }
 
     pub(super) fn checkpoint(&self) -> Checkpoint {
