@@ -126,6 +126,23 @@ impl Data {
         Knot { position: self.value(code), cut: code, sign, price: self.prices[code] }
     }
 
+    /// A knot anywhere within the range of the values.
+    pub(super) fn knot_at(&self, position: f64, sign: f64) -> Knot {
+        let cut = self.values().partition_point(|&value| value < position);
+        self.knot_below(cut.min(self.n_codes() - 1), position, sign)
+    }
+
+    /// The same, given the first code at or above `position`.
+    pub(super) fn knot_below(&self, cut: usize, position: f64, sign: f64) -> Knot {
+        let values = self.values();
+        if cut == 0 || position >= values[cut] {
+            return self.knot(cut, sign);
+        }
+        let share = (position - values[cut - 1]) / (values[cut] - values[cut - 1]);
+        let price = (1.0 - share) * self.prices[cut - 1] + share * self.prices[cut];
+        Knot { position, cut, sign, price }
+    }
+
     /// A knot's position in the feature's own units. A step rises midway between two values.
     pub(super) fn raw_position(&self, knot: &Knot) -> f64 {
         let is_step = self.family != Family::Levels && self.basis().degree == 0;

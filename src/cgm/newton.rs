@@ -4,7 +4,7 @@ use super::Problem;
 use super::bounds::Penalty;
 use super::corrective::{ActiveSet, Step};
 use super::objective::{Change, Fit, Objective, starting_intercept};
-use super::survey::{Candidate, Quota, Scene, Survey};
+use super::survey::{Candidate, Manner, Quota, Scene, Survey};
 use crate::{Error, Result, simd};
 
 /// The Hessian is rebuilt when its squared relative error along a step exceeds this.
@@ -148,8 +148,13 @@ impl Newton {
                 return gain > noise;
             }
             self.active.restore(&checkpoint, &self.fit.residuals);
-            quota.is_cautious = true;
-            if self.hessian == Hessian::Fresh {
+            // Looking ahead and merging knots can fail with a perfect Hessian.
+            let looked_ahead = self.active.design().estimates_up_to().is_some();
+            let was_plain = match std::mem::replace(&mut quota.manner, Manner::Careful) {
+                Manner::Usual => !looked_ahead,
+                manner => manner == Manner::Careful,
+            };
+            if self.hessian == Hessian::Fresh && was_plain {
                 self.radius = 0.25 * self.radius.min(change.length).min(1e3 * self.longest_step());
                 self.floor = (16.0 * self.floor).clamp(USUAL_FLOOR, 1.0);
             }
@@ -159,26 +164,39 @@ impl Newton {
         false
     }
 
-    /// Minimises the quadratic model. Where passes over the rows are dear, it goes on to add the
-    /// knots that the model calls for, so that one pass serves several rounds.
+    /// Minimises the quadratic model, going on to add the knots that the model itself calls for
+    /// where that saves enough passes over the rows.
     fn minimize_model(&mut self, tau: f64, candidates: &[Candidate], quota: Quota) -> Step {
         let (features, residuals) = (&self.problem.features[..], &self.fit.residuals[..]);
-        let looks_ahead = !quota.is_cautious && self.active.design().estimates_up_to().is_some();
+        let has_histograms = self.active.design().estimates_up_to().is_some();
+        // Smooth atoms are so alike that a step often drops the wrong one.
+        let is_smooth =
+            |candidate: &Candidate| features[candidate.feature].data.basis().is_smooth();
+        let goes_on =
+            quota.manner == Manner::Usual && (has_histograms || candidates.iter().any(is_smooth));
         let (mut candidates, mut decrease) = (candidates.to_vec(), 0.0);
-        let mut rounds_left = if looks_ahead { MAX_FORESIGHT } else { 0 };
+        let mut rounds_left = if goes_on { MAX_FORESIGHT } else { 0 };
         loop {
-            self.active.enter_all(&candidates, features, residuals);
+            self.active.enter_all(
+                &candidates,
+                features,
+                residuals,
+                quota.manner == Manner::Merging,
+            );
             let start = (rounds_left > 0).then(|| self.active.mark(residuals));
             let step = self.active.minimize(tau, self.dust * self.scale, residuals);
             decrease += step.decrease;
-            if let Some(start) = start {
-                self.active.advance_from(start, residuals);
+            let Some(start) = start else { return Step { decrease, ..step } };
+            self.active.advance_from(start, residuals);
+            candidates = if has_histograms {
                 let (active, multiplier) = (&self.active, step.multiplier);
                 let slack = quota.least_violation;
                 self.foresight.foresee(&Scene { features, active, residuals, multiplier, slack });
-                candidates = self.foresight.strongest(active.n_knots(), quota);
-            }
-            if rounds_left == 0 || candidates.is_empty() {
+                self.foresight.strongest(active.n_knots(), quota)
+            } else {
+                self.active.regrets(quota.least_violation, residuals)
+            };
+            if candidates.is_empty() {
                 return Step { decrease, ..step };
             }
             rounds_left -= 1;

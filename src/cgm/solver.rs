@@ -2,7 +2,7 @@
 
 use super::newton::Newton;
 use super::pace::Pace;
-use super::survey::{Quota, Scene, Survey};
+use super::survey::{Manner, Quota, Scene, Survey};
 use super::{Certificate, Feature, Problem, Settings, Solution};
 use crate::error::{check_non_negative, check_positive};
 use crate::loss::Link;
@@ -17,6 +17,9 @@ const FREE_SHARE: f64 = 1e-3;
 /// The least share of the loss saved that the tolerance is relative to, where a perfect fit may
 /// need an infinite η.
 pub(super) const SATURATED: f64 = 1e-6;
+
+/// The rounds that must be left to risk a certified fit on merging its last pairs of knots.
+const TIDY_ROUNDS: usize = 50;
 
 /// Asked once a round whether to stop, and why.
 pub(super) type Watch<'a> = &'a mut dyn FnMut(&Certificate) -> Option<Status>;
@@ -128,7 +131,7 @@ impl Solver {
         self.adapt_to(tau);
         let (loss, status) = (self.newton.fit.loss, Status::IterationLimit);
         let mut certificate = Certificate { tau, loss, gap: loss, lambda: 0.0, status, iterations };
-        let (mut pace, mut has_fallen) = (Pace::new(), true);
+        let (mut pace, mut has_fallen, mut may_tidy) = (Pace::new(), true, true);
         let stop = loop {
             let mut bound = self.certify(tau, gap, false);
             // An open gap of the working set is no reason to look further, unless it is stuck.
@@ -136,7 +139,13 @@ impl Solver {
                 bound = self.certify(tau, gap, true);
             }
             if bound.gap <= bound.goal {
-                break Status::Converged;
+                let has_time = certificate.iterations + TIDY_ROUNDS < self.settings.max_iterations;
+                if !(std::mem::take(&mut may_tidy) && has_time && self.survey.can_merge()) {
+                    break Status::Converged;
+                }
+                self.improve(tau, Manner::Merging);
+                certificate.iterations += 1;
+                continue;
             }
             let loss = self.newton.fit.loss;
             pace.record(has_fallen, loss, bound.gap, bound.goal);
@@ -147,7 +156,8 @@ impl Solver {
             if let Some(status) = self.limit_reached(&certificate, &pace, watch) {
                 break status;
             }
-            has_fallen = self.improve(tau, pace.is_stuck());
+            has_fallen =
+                self.improve(tau, if pace.is_stuck() { Manner::Careful } else { Manner::Usual });
             certificate.iterations += 1;
         };
         let Bound { gap, lambda, goal } = self.certify(tau, gap, true);
@@ -166,7 +176,7 @@ impl Solver {
         }
         let can_move = self.newton.multiplier > 0.0 || spent > tau;
         if tau != self.tau && can_move && self.settings.max_iterations > 0 {
-            self.newton.step(tau, &[], self.quota(tau, false));
+            self.newton.step(tau, &[], self.quota(tau, Manner::Usual));
             self.survey.expire();
         }
         self.tau = tau;
@@ -187,19 +197,19 @@ impl Solver {
     }
 
     /// Adds the strongest violators and re-optimises. Returns whether the loss fell.
-    fn improve(&mut self, tau: f64, is_stuck: bool) -> bool {
-        if is_stuck {
+    fn improve(&mut self, tau: f64, manner: Manner) -> bool {
+        if manner == Manner::Careful {
             self.newton.take_care();
         }
-        let quota = self.quota(tau, is_stuck);
+        let quota = self.quota(tau, manner);
         let candidates = self.survey.strongest(self.newton.active.n_knots(), quota);
         self.survey.expire();
         self.newton.step(tau, &candidates, quota)
     }
 
-    fn quota(&self, tau: f64, is_cautious: bool) -> Quota {
+    fn quota(&self, tau: f64, manner: Manner) -> Quota {
         let least_violation = NEGLIGIBLE * self.goal / tau;
-        Quota { least_violation, max_knots: self.settings.max_knots, is_cautious }
+        Quota { least_violation, max_knots: self.settings.max_knots, manner }
     }
 
     /// The gap that is good enough for the current fit. Its knots have saved `least_saved` or more,

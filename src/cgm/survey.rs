@@ -23,7 +23,7 @@ pub(super) struct Candidate {
     pub feature: usize,
     pub atoms: Atoms,
     /// By how much their λ exceeds the budget's multiplier.
-    violation: f64,
+    pub violation: f64,
 }
 
 /// Which candidates to add.
@@ -32,8 +32,17 @@ pub(super) struct Quota {
     /// Weaker violators would not keep the gap above its goal.
     pub least_violation: f64,
     pub max_knots: usize,
+    pub manner: Manner,
+}
+
+/// How a round goes about adding knots.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Manner {
+    Usual,
     /// One at a time, since on degenerate data new knots can push each other out again.
-    pub is_cautious: bool,
+    Careful,
+    /// Only those that replace two held knots.
+    Merging,
 }
 
 /// What is known about each feature's λ.
@@ -157,14 +166,25 @@ impl Survey {
     /// The candidates to add next, strongest first.
     pub(super) fn strongest(&mut self, n_knots: usize, quota: Quota) -> Vec<Candidate> {
         self.candidates.sort_by(|a, b| b.violation.total_cmp(&a.violation));
-        let count = if quota.is_cautious { 1 } else { 4 + n_knots / 4 };
+        let candidates = self.candidates.iter().copied();
+        let count = match quota.manner {
+            Manner::Usual => 4 + n_knots / 2,
+            Manner::Careful => 1,
+            Manner::Merging => {
+                return candidates.filter(|candidate| candidate.atoms.merges).collect();
+            }
+        };
         let strongest = self.candidates.first().map_or(0.0, |first| first.violation);
-        let least = quota.least_violation.max(WEAK * strongest);
-        let mut n_held = n_knots;
-        let is_wanted = |candidate: &&Candidate| {
+        let (least, mut n_held) = (quota.least_violation.max(WEAK * strongest), n_knots);
+        let is_wanted = |candidate: &Candidate| {
             n_held += candidate.atoms.len();
             candidate.violation > least && n_held <= quota.max_knots
         };
-        self.candidates.iter().take(count).take_while(is_wanted).copied().collect()
+        candidates.take(count).take_while(is_wanted).collect()
+    }
+
+    /// Whether some pair of knots stands in for a single one.
+    pub(super) fn can_merge(&self) -> bool {
+        self.candidates.iter().any(|candidate| candidate.atoms.merges)
     }
 }

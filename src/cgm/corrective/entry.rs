@@ -22,7 +22,7 @@ const EVEN: f64 = 1e-12;
 const MOST_REFUSED: usize = 3;
 
 /// The knots that enter between two steps.
-struct Batch<'a> {
+pub(super) struct Batch<'a> {
     residuals: &'a [f64],
     /// Whether some have entered with zero weight.
     has_fresh: bool,
@@ -44,11 +44,16 @@ impl ActiveSet {
         candidates: &[Candidate],
         features: &[Feature],
         residuals: &[f64],
+        may_merge: bool,
     ) {
         let mut batch = Batch { residuals, has_fresh: false, n_refused: 0 };
         for candidate in candidates {
             let term = self.term_of(candidate.feature, &features[candidate.feature]);
-            self.enter(term, &candidate.atoms, &mut batch);
+            if candidate.atoms.merges && may_merge {
+                self.merge(term, candidate.atoms[0], &mut batch);
+            } else {
+                self.enter(term, &candidate.atoms, &mut batch);
+            }
             if batch.n_refused > MOST_REFUSED + candidates.len() / 16 {
                 break;
             }
@@ -56,7 +61,7 @@ impl ActiveSet {
     }
 
     /// Two knots of a monotone term are a ramp, which also frees the flats between them.
-    fn enter(&mut self, term: usize, knots: &[Knot], batch: &mut Batch) {
+    pub(super) fn enter(&mut self, term: usize, knots: &[Knot], batch: &mut Batch) {
         for &knot in knots {
             let offset = self.terms[term].knot_coordinates().start;
             let held = self.terms[term].knots_mut();

@@ -8,6 +8,7 @@ mod bspline;
 mod directions;
 mod entry;
 mod knots;
+mod smooth;
 mod step;
 mod term;
 
@@ -16,6 +17,7 @@ use knots::{Entries, Knots};
 pub(super) use step::Step;
 pub(super) use term::Term;
 
+use super::data::Knot;
 use super::design::{self, Design, Layout, Powers};
 use super::{Feature, Solution};
 use crate::Result;
@@ -33,6 +35,8 @@ pub(super) struct ActiveSet {
     multiplier: f64,
     directions: Directions,
     design: Box<dyn Design>,
+    /// The knots that the last minimisation dropped, with their terms.
+    dropped: Vec<(usize, Knot)>,
     buffers: Buffers,
 }
 
@@ -77,6 +81,7 @@ impl ActiveSet {
             multiplier: 0.0,
             directions: Directions::default(),
             design: design::fastest(features, residuals.len()),
+            dropped: Vec::new(),
             buffers: Buffers::default(),
         };
         active.directions.reset(1);

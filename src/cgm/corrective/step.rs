@@ -4,6 +4,9 @@ use super::knots::Entries;
 use super::{ActiveSet, Term};
 use crate::simd::{axpy, dot};
 
+/// The share by which a knot that should leave is made dearer.
+const SURCHARGE: f64 = 0.003;
+
 /// A quantity that must not change sign.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Limit {
@@ -65,6 +68,7 @@ impl ActiveSet {
         self.reduce_product(|buffers| &mut buffers.budget);
 
         let mut step = std::mem::take(&mut self.buffers.direction);
+        self.dropped.clear();
         let mut decrease = 0.0;
         let multiplier = loop {
             let super::Buffers { gradient, budget, reduced, .. } = &mut self.buffers;
@@ -117,18 +121,27 @@ impl ActiveSet {
         self.buffers.product = product;
     }
 
-    /// Writes the budget's gradient to `buffers.product`, and returns the budget in use.
+    /// Writes the budget's gradient to `buffers.product`, and returns the budget in use. Knots that
+    /// are leaving cost a little more, for this one step.
     fn load_prices(&mut self) -> f64 {
         self.buffers.product.fill(0.0);
-        for term in &self.terms {
-            let own = &mut self.buffers.product[term.knot_coordinates()];
+        let mut spent = self.spent();
+        for term in &mut self.terms {
+            let (own, leaving) = (term.knot_coordinates(), std::mem::take(&mut term.leaving));
             for (index, knot) in term.knot_list().iter().enumerate() {
+                let mut price = term.signed_price(knot);
+                if leaving.contains(&knot.position) {
+                    spent += SURCHARGE
+                        * price
+                        * term.knots().weight(index, &self.coordinates[own.clone()]);
+                    price *= 1.0 + SURCHARGE;
+                }
                 for (coordinate, factor) in term.knots().weight_factors(index) {
-                    own[coordinate] += factor * term.signed_price(knot);
+                    self.buffers.product[own.start + coordinate] += factor * price;
                 }
             }
         }
-        self.spent()
+        spent
     }
 
     /// The first limit along `step`, and how far along it is. Rates up to `noise` do not count.
@@ -198,6 +211,7 @@ impl ActiveSet {
     }
 
     fn remove_knot(&mut self, term: usize, knot: usize) {
+        self.dropped.push((term, self.terms[term].knot_list()[knot]));
         let offset = self.terms[term].knot_coordinates().start;
         let followers: [&mut dyn Entries; 2] = [&mut self.coordinates, &mut self.directions];
         self.terms[term].knots_mut().remove(knot, offset, followers);

@@ -23,6 +23,8 @@ pub(in crate::cgm) struct Term {
     pub(super) null_powers: [f64; MAX_DEGREE],
     /// At least as fine as the knots demand.
     pub layout: Layout,
+    /// The positions of knots that the next step should drop if it can.
+    pub(super) leaving: Vec<f64>,
     knots: Knots,
     /// Whether the fields below lag behind the knots or the spans.
     is_stale: bool,
@@ -52,6 +54,7 @@ impl Term {
             n_free: basis.free_powers(),
             free_curvature: [0.0; MAX_DEGREE],
             null_powers: [0.0; MAX_DEGREE],
+            leaving: Vec::new(),
             knots: Knots::new(basis),
             is_stale: true,
             cuts: Vec::new(),

@@ -5,7 +5,7 @@
 
 use super::moments::{Block, Moments, block_from, powers};
 use super::rows::Rows;
-use super::{Layout, Owner, Powers, Source, Span, middle};
+use super::{Layout, Owner, Powers, Source, Span, Step, middle};
 use crate::cgm::data::Data;
 use crate::simd::vectorized;
 
@@ -133,12 +133,18 @@ impl<const W: usize> Source<W> for Exact {
     }
 
     fn predict(&self, start: usize, eta: &mut [f64]) {
-        self.rows.predict::<W>(&self.polynomials, start, eta);
+        vectorized(
+            #[inline(always)]
+            || self.rows.predict::<W>(&self.polynomials, start, eta),
+        );
     }
 
     fn measure_gradient(&mut self, _: &[&Layout], residuals: &[f64], into: &mut Moments<W>) {
         into.gradient.fill([0.0; 4]);
-        self.rows.add_moments::<W>(residuals, &mut into.gradient);
+        vectorized(
+            #[inline(always)]
+            || self.rows.add_moments::<W>(residuals, &mut into.gradient),
+        );
     }
 
     fn multiply(&mut self, polynomials: &[Powers], from: &mut Moments<W>, moments: &mut [Powers]) {
@@ -152,6 +158,15 @@ impl<const W: usize> Source<W> for Exact {
         products.iter_mut().zip(&from.curvature).for_each(|(product, h)| *product *= h);
         moments.fill([0.0; 4]);
         self.rows.add_moments::<W>(&products, moments);
+    }
+
+    fn advance(&mut self, _: &[&Layout], step: Step, _: &[f64], into: &mut Moments<W>) {
+        let mut changes = vec![[0.0; 4]; step.polynomials.len()];
+        self.multiply(step.polynomials, into, &mut changes);
+        for (slot, (moments, changes)) in into.gradient.iter_mut().zip(changes).enumerate() {
+            let own = into.blocks[slot][slot][0];
+            (0..W).for_each(|power| moments[power] += changes[power] + step.constant * own[power]);
+        }
     }
 
     fn measure_hessian(&mut self, layouts: &[&Layout], residuals: &[f64], into: &mut Moments<W>) {

@@ -74,8 +74,8 @@ pub(super) trait Design: Debug + Send + Sync {
     /// A term's histogram of the `measured` residuals, if the gradient came from one.
     fn residuals<'a>(&'a self, feature: usize, measured: &'a [f64]) -> Option<Residuals<'a>>;
 
-    /// Moves the gradient and the histograms along a step, as the Hessian predicts. Only a design
-    /// whose Hessian is an estimate can, since for it a pass over the rows is dear.
+    /// Moves the gradient along a step, as the Hessian predicts. Unless there are histograms, which
+    /// move too, no piece may be cut before the gradient is measured again.
     fn advance(&mut self, layouts: &[&Layout], step: Step, measured: &[f64]);
 
     /// The curvature of each row in the Hessian. After a change, call
@@ -144,7 +144,13 @@ trait Source<const W: usize>: Debug + Send + Sync {
         None
     }
 
-    fn advance(&mut self, _: &[&Layout], _: Step, _residuals: &[f64], _: &mut Moments<W>) {}
+    fn advance(
+        &mut self,
+        layouts: &[&Layout],
+        step: Step,
+        residuals: &[f64],
+        into: &mut Moments<W>,
+    );
 
     fn estimates_up_to(&self) -> Option<usize> {
         None

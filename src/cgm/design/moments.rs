@@ -44,6 +44,7 @@ impl<const W: usize> Moments<W> {
         for (into, from) in into.iter_mut().zip(from.iter()) {
             let from = shifted(from, shift);
             *into = block_from(|i, j| into[i][j] + sign * from[i][j]);
+            vectorize_within();
         }
         (into[whole], into[part]) = (diagonal, Self::ZERO);
     }
@@ -73,6 +74,7 @@ impl<const W: usize> Moments<W> {
                     let factors: Block<W> = block_from(|i, _| polynomial[i]);
                     for (sum, block) in self.scratch.iter_mut().zip(blocks) {
                         *sum = block_from(|i, j| sum[i][j] + factors[i][j] * block[i][j]);
+                        vectorize_within();
                     }
                 }
             },
@@ -82,6 +84,12 @@ impl<const W: usize> Moments<W> {
             (0..W).for_each(|j| moments[j] = sum.iter().map(|row| row[j]).sum());
         }
     }
+}
+
+/// Keeps the optimiser from vectorising a loop across blocks, which takes slow gathers.
+#[inline(always)]
+fn vectorize_within() {
+    std::hint::black_box(());
 }
 
 /// `factor` times 1, u, u², and so on.

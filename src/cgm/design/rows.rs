@@ -100,6 +100,7 @@ impl Rows {
     }
 
     /// Adds the polynomials of the rows from `start` on to `eta`.
+    #[inline(always)]
     pub(super) fn predict<const W: usize>(
         &self,
         polynomials: &[Powers],
@@ -117,6 +118,7 @@ impl Rows {
     }
 
     /// Adds `values[row]` times the powers of the row's distances to the pieces' `moments`.
+    #[inline(always)]
     pub(super) fn add_moments<const W: usize>(&self, values: &[f64], moments: &mut [Powers]) {
         for (&value, entries) in values.iter().zip(self.entries(0)) {
             for (slot, distance) in entries {

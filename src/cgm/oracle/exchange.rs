@@ -13,15 +13,15 @@ use crate::measure::Piece;
 const MAX_PASSES: usize = 24;
 const MAX_EXCHANGES: usize = 48;
 
-/// An upper bound on the feature's λ, tight unless it is `enough`, and the best vertex found.
+/// An upper bound on the feature's λ, within `slack` unless it is `enough`, and the best vertex found.
 #[inline(always)]
-pub(super) fn best_vertex(curve: &mut Curve, enough: f64) -> (f64, Atoms) {
+pub(super) fn best_vertex(curve: &mut Curve, enough: f64, slack: f64) -> (f64, Atoms) {
     let Some(mut reference) = Reference::spread_over(curve) else {
         return (0.0, Atoms::default());
     };
     let (mut bound, mut margin, mut passes) = (reference.lambda, 1e-13, 0);
     loop {
-        let level = bound.max(enough) * (1.0 + margin);
+        let level = (bound + slack.min(1e-3 * bound)).max(enough) * (1.0 + margin);
         let peaks = curve.peaks(&reference.polynomial, level, &[]);
         if peaks.is_empty() {
             return (level, reference.points.iter().map(|point| point.knot).collect());

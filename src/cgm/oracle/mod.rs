@@ -104,6 +104,8 @@ pub(super) fn largest_height(data: &Data) -> f64 {
 pub(super) struct Atoms {
     knots: [Knot; 5],
     len: usize,
+    /// Whether the one knot lies between two held ones that should become one.
+    pub merges: bool,
 }
 
 impl Deref for Atoms {
@@ -207,14 +209,14 @@ impl Oracle {
 
     fn search_curve(&mut self, data: &Data, query: Query, offer: Offer) -> (f64, Atoms) {
         self.scan(data, query.residuals);
-        let mut curve = Curve { data, profile: &self.profile, buffers: &mut self.peaks };
         let best = vectorized(
             #[inline(always)]
             || {
+                let mut curve = Curve::new(data, &self.profile, &mut self.peaks);
                 if let Some(term) = query.term {
                     violators::anywhere(term, &mut curve, query.multiplier, &mut *offer);
                 }
-                exchange::best_vertex(&mut curve, query.enough())
+                exchange::best_vertex(&mut curve, query.enough(), query.slack)
             },
         );
         if query.term.is_none() {

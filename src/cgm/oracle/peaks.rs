@@ -1,12 +1,20 @@
 //! Where g strays furthest from a polynomial, between data values too.
 //!
 //! From degree 2 on, g is a cubic at most in each gap and has a continuous slope, so its values
-//! and slopes at the data determine it. A cubic lies within the hull of its Bézier points, which
-//! rules out nearly all gaps without finding a root.
+//! and slopes at the data determine it. Over a block of gaps it stays close to the cubic that its
+//! ends determine. A cubic lies within the hull of its Bézier points, which rules out nearly all
+//! blocks without finding a root.
+
+use std::ops::Range;
 
 use super::scan::Profile;
 use crate::cgm::data::{Data, Knot};
 use crate::measure::Piece;
+
+const GAPS_PER_BLOCK: usize = 16;
+/// By degree k: how far (x − t)₊^k / k! can be from the cubic through its values and slopes at
+/// t = 0 and t = 1. At degree 1 the slopes are not used.
+const HERMITE_ERROR: [f64; 4] = [1.0, 0.25, 1.0 / 32.0, 1.0 / 192.0];
 
 /// A possible knot, and g there.
 #[derive(Clone, Copy, Debug)]
@@ -23,31 +31,83 @@ impl Point {
 
 #[derive(Debug, Default)]
 pub(super) struct Buffers {
-    errors: Vec<f64>,
-    falls: Vec<f64>,
-    hulls: Vec<f64>,
+    blocks: Vec<Block>,
+    /// For each block, the excess at its start and a bound on the excess in it.
+    excesses: Vec<[f64; 2]>,
     peaks: Vec<Point>,
+}
+
+#[derive(Debug)]
+struct Block {
+    ends: [f64; 2],
+    /// The Bézier points of the cubic through its ends, and how far g can be from that.
+    points: [f64; 4],
+    deviation: f64,
+    first_price: f64,
+    least_price: f64,
 }
 
 /// The profile of one feature as a function of the knot's position.
 pub(super) struct Curve<'a> {
-    pub data: &'a Data,
-    pub profile: &'a Profile,
-    pub buffers: &'a mut Buffers,
+    data: &'a Data,
+    values: &'a [f64],
+    profile: &'a Profile,
+    buffers: &'a mut Buffers,
 }
 
-impl Curve<'_> {
+impl<'a> Curve<'a> {
+    #[inline(always)]
+    pub(super) fn new(data: &'a Data, profile: &'a Profile, buffers: &'a mut Buffers) -> Self {
+        let curve = Self { data, values: data.values(), profile, buffers };
+        let (degree, tails) = (data.basis().degree, profile.tails());
+        curve.buffers.blocks.clear();
+        for block in 0..(curve.values.len() - 1).div_ceil(GAPS_PER_BLOCK) {
+            let Range { start, end } = curve.gaps(block);
+            let ends = [curve.values[start], curve.values[end]];
+            let size: f64 =
+                tails[start..=end].windows(2).map(|pair| (pair[0] - pair[1]).abs()).sum();
+            let least = data.prices[start..=end].iter().map(|price| price.to_bits()).min();
+            let block = Block {
+                ends,
+                points: curve.bezier(start, end),
+                deviation: HERMITE_ERROR[degree]
+                    * size
+                    * (0..degree).map(|_| ends[1] - ends[0]).product::<f64>(),
+                first_price: data.prices[start],
+                least_price: f64::from_bits(least.unwrap_or_default()),
+            };
+            curve.buffers.blocks.push(block);
+        }
+        curve
+    }
+
+    #[inline(always)]
+    fn gaps(&self, block: usize) -> Range<usize> {
+        block * GAPS_PER_BLOCK..((block + 1) * GAPS_PER_BLOCK).min(self.values.len() - 1)
+    }
+
+    /// The Bézier points of the cubic that has g's values and slopes at two codes.
+    #[inline(always)]
+    fn bezier(&self, start: usize, end: usize) -> [f64; 4] {
+        let (g, falls) = (self.profile.g(), self.profile.fall());
+        if !self.data.basis().is_smooth() {
+            return line(g[start], g[end]);
+        }
+        let third = (self.values[end] - self.values[start]) * (1.0 / 3.0);
+        [g[start], g[start] - third * falls[start], g[end] + third * falls[end], g[end]]
+    }
+
     pub(super) fn order(&self) -> usize {
         self.data.basis().order()
     }
 
     pub(super) fn center(&self) -> f64 {
-        self.data.values()[self.data.values().len() / 2]
+        self.values[self.values.len() / 2]
     }
 
     /// `count` distinct points from end to end, if there are that many.
     pub(super) fn spread_points(&self, count: usize) -> Option<Vec<Point>> {
-        let n_gaps = self.data.values().len() - 1;
+        let n_gaps = self.values.len() - 1;
         let point = |index: usize| {
             let rank = (index * n_gaps) as f64 / (count - 1).max(1) as f64;
             let gap = (rank as usize).min(n_gaps - 1);
@@ -59,45 +119,49 @@ impl Curve<'_> {
     }
 
     pub(super) fn point_at(&self, knot: Knot) -> Point {
-        let values = self.data.values();
-        if knot.position == values[knot.cut] {
+        if knot.position == self.values[knot.cut] {
             return Point { knot, g: self.profile.g()[knot.cut] };
         }
-        let gap = knot.cut - 1;
-        let share = (knot.position - values[gap]) / (values[gap + 1] - values[gap]);
-        Point {
-            knot,
-            g: evaluate(bezier(values, self.profile.g(), self.profile.fall(), gap), share),
-        }
+        let [low, high] = [self.values[knot.cut - 1], self.values[knot.cut]];
+        let g = evaluate(self.bezier(knot.cut - 1, knot.cut), (knot.position - low) / (high - low));
+        Point { knot, g }
     }
 
     /// The point that is `share` of the way across a gap.
     fn point_in(&self, gap: usize, share: f64) -> Point {
-        let (values, prices) = (self.data.values(), &self.data.prices);
-        let position = values[gap] + share * (values[gap + 1] - values[gap]);
-        self.point_at(if position <= values[gap] {
-            self.data.knot(gap, 1.0)
-        } else if share >= 1.0 || position >= values[gap + 1] {
-            self.data.knot(gap + 1, 1.0)
-        } else {
-            let share = (position - values[gap]) / (values[gap + 1] - values[gap]);
-            let price = (1.0 - share) * prices[gap] + share * prices[gap + 1];
-            Knot { position, cut: gap + 1, sign: 1.0, price }
-        })
+        let [low, high] = [self.values[gap], self.values[gap + 1]];
+        let position = if share >= 1.0 { high } else { (low + share * (high - low)).min(high) };
+        self.point_at(self.data.knot_below(gap + usize::from(position > low), position, 1.0))
     }
 
-    /// The worst point of each stretch on which |g − `polynomial`| exceeds `level` prices, with
-    /// the sign that an atom there should have. The `held` knots also end stretches.
+    /// The peaks of the excess of |g − `polynomial`| over `level` prices, with the sign that an atom
+    /// there should have. The highest is always among them. The `held` knots separate peaks.
     #[inline(always)]
     pub(super) fn peaks(&mut self, polynomial: &Piece, level: f64, held: &[Knot]) -> &[Point] {
-        self.bound_gaps(polynomial, level);
-        let mut peaks = std::mem::take(&mut self.buffers.peaks);
+        let Buffers { blocks, excesses, .. } = &mut *self.buffers;
+        excesses.resize(blocks.len(), [0.0; 2]);
+        for (excesses, block) in excesses.iter_mut().zip(&*blocks) {
+            let [a, b, c, d] = less_polynomial(block.points, polynomial, block.ends).map(f64::abs);
+            let largest = a.max(b).max(c.max(d)) + block.deviation;
+            *excesses = [a - level * block.first_price, largest - level * block.least_price];
+        }
+        let (mut peaks, excesses) =
+            (std::mem::take(&mut self.buffers.peaks), &self.buffers.excesses);
         peaks.clear();
         let mut stretch = Stretch::default();
-        for (gap, _) in self.buffers.hulls.iter().enumerate().filter(|(_, hull)| **hull > 0.0) {
+        // A block on the way up to a higher point holds no peak that matters.
+        let at_start = |block: usize| excesses.get(block).map_or(0.0, |[start, _]| start.max(0.0));
+        let blocks = (0..excesses.len()).filter(|&block| {
+            let bound = excesses[block][1];
+            bound > 0.0 && bound >= at_start(block.wrapping_sub(1)).max(at_start(block + 2))
+        });
+        for gap in blocks.flat_map(|block| self.gaps(block)) {
+            let ends = [self.values[gap], self.values[gap + 1]];
+            let errors = less_polynomial(self.bezier(gap, gap + 1), polynomial, ends);
+            let costs = line(level * self.data.prices[gap], level * self.data.prices[gap + 1]);
             for sign in [1.0, -1.0] {
-                let (share, excess) = self.worst_in(gap, sign, level);
-                if excess > 0.0 {
+                let excesses = std::array::from_fn(|point| -sign * errors[point] - costs[point]);
+                if let Some((share, excess)) = highest(excesses, self.data.basis().is_smooth()) {
                     let n_held = held.partition_point(|knot| knot.cut <= gap);
                     if (sign, gap, n_held) != (stretch.sign, stretch.next_gap, stretch.n_held) {
                         peaks.extend(self.finish(&stretch));
@@ -122,47 +186,16 @@ impl Curve<'_> {
         Some(point)
     }
 
-    /// Writes g − `polynomial`, its slope, and a bound on its excess in each gap.
-    #[inline(always)]
-    fn bound_gaps(&mut self, polynomial: &Piece, level: f64) {
-        let (values, prices) = (self.data.values(), &self.data.prices[..]);
-        let Buffers { errors, falls, hulls, .. } = &mut *self.buffers;
-        let n_gaps = values.len() - 1;
-        errors.resize(n_gaps + 1, 0.0);
-        falls.resize(n_gaps + 1, 0.0);
-        hulls.resize(n_gaps, 0.0);
-        for ((error, g), &value) in errors.iter_mut().zip(self.profile.g()).zip(values) {
-            *error = g - polynomial.value(value);
-        }
-        for ((sum, fall), &value) in falls.iter_mut().zip(self.profile.fall()).zip(values) {
-            *sum = fall + polynomial.coefficients_about(value, 1.0)[1];
-        }
-        let (errors, falls, prices) = (&errors[..=n_gaps], &falls[..=n_gaps], &prices[..=n_gaps]);
-        let larger = |a: f64, b: f64| if a > b { a } else { b };
-        let is_smooth = self.data.basis().is_smooth();
-        for (gap, hull) in hulls[..n_gaps].iter_mut().enumerate() {
-            let (errors, costs) = (bezier(values, errors, falls, gap), costs(prices, level, gap));
-            let excess = |point: usize| errors[point].abs() - costs[point];
-            let inside = if is_smooth { larger(excess(1), excess(2)) } else { 0.0 };
-            *hull = larger(larger(excess(0), excess(3)), inside);
-        }
-    }
-
-    /// Where in a gap an atom of this sign gains most over its cost, and by how much.
-    #[inline(always)]
-    fn worst_in(&self, gap: usize, sign: f64, level: f64) -> (f64, f64) {
-        let errors = bezier(self.data.values(), &self.buffers.errors, &self.buffers.falls, gap);
-        let costs = costs(&self.data.prices, level, gap);
-        let points: [f64; 4] = std::array::from_fn(|point| -sign * errors[point] - costs[point]);
-        let mut worst = if points[0] >= points[3] { (0.0, points[0]) } else { (1.0, points[3]) };
-        if self.data.basis().is_smooth() && points[1].max(points[2]) > worst.1.max(0.0) {
-            for share in stationary_points(points).into_iter().filter(|s| (0.0..1.0).contains(s)) {
-                if evaluate(points, share) > worst.1 {
-                    worst = (share, evaluate(points, share));
-                }
-            }
-        }
-        worst
+    /// Whether |g − `polynomial`| arches over the whole gap between two knots of one sign, as it
+    /// does when they stand in for a single knot between them.
+    pub(super) fn arches(&self, left: Knot, right: Knot, polynomial: &Piece) -> bool {
+        let error = |knot| self.point_at(knot).relative_error(polynomial);
+        let (start, end) = (error(left), error(right));
+        left.sign == right.sign
+            && [0.1, 0.5, 0.9].into_iter().all(|share| {
+                let position = left.position + share * (right.position - left.position);
+                error(self.data.knot_at(position, left.sign)) > start + share * (end - start)
+            })
     }
 }
 
@@ -177,19 +210,37 @@ struct Stretch {
     share: f64,
 }
 
+/// The Bézier points of a line.
 #[inline(always)]
-fn bezier(values: &[f64], heights: &[f64], falls: &[f64], gap: usize) -> [f64; 4] {
-    let third = (values[gap + 1] - values[gap]) * (1.0 / 3.0);
-    let (left, right) = (heights[gap], heights[gap + 1]);
-    [left, left - third * falls[gap], right + third * falls[gap + 1], right]
-}
-
-/// The Bézier points of `level` times the price.
-#[inline(always)]
-fn costs(prices: &[f64], level: f64, gap: usize) -> [f64; 4] {
-    let (left, right) = (level * prices[gap], level * prices[gap + 1]);
+fn line(left: f64, right: f64) -> [f64; 4] {
     let third = (right - left) * (1.0 / 3.0);
     [left, left + third, right - third, right]
+}
+
+/// Bézier `points` less those of a polynomial between the same `ends`.
+#[inline(always)]
+fn less_polynomial(points: [f64; 4], polynomial: &Piece, [low, high]: [f64; 2]) -> [f64; 4] {
+    let third = (high - low) * (1.0 / 3.0);
+    let [left, left_rise, ..] = polynomial.coefficients_about(low, third);
+    let [right, right_rise, ..] = polynomial.coefficients_about(high, third);
+    let own = [left, left + left_rise, right - right_rise, right];
+    std::array::from_fn(|point| points[point] - own[point])
+}
+
+/// Where a cubic is highest, and its value there, if that is positive.
+#[inline(always)]
+fn highest(points: [f64; 4], may_be_inside: bool) -> Option<(f64, f64)> {
+    let mut best = if points[0] >= points[3] { (0.0, points[0]) } else { (1.0, points[3]) };
+    if may_be_inside && points[1].max(points[2]) > best.1.max(0.0) {
+        for share in
+            stationary_points(points).into_iter().filter(|share| (0.0..1.0).contains(share))
+        {
+            if evaluate(points, share) > best.1 {
+                best = (share, evaluate(points, share));
+            }
+        }
+    }
+    (best.1 > 0.0).then_some(best)
 }
 
 fn evaluate([p0, p1, p2, p3]: [f64; 4], share: f64) -> f64 {

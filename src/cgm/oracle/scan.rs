@@ -74,6 +74,11 @@ impl Profile {
         &self.by_degree[self.degree][..self.n_codes]
     }
 
+    /// The sum of the residuals from each code on.
+    pub(super) fn tails(&self) -> &[f64] {
+        &self.by_degree[0][..self.n_codes]
+    }
+
     /// −g′ at each code, from degree 2 on.
     pub(super) fn fall(&self) -> &[f64] {
         &self.by_degree[self.degree - 1][..self.n_codes]

@@ -87,7 +87,7 @@ pub(super) fn anywhere(
     let mut points: Vec<_> = spread.map(|index| curve.point_at(knots[index])).collect();
     let polynomial = exchange::dual_polynomial(&mut points, order, lambda, curve.center());
     let gap_of = |knot: &Knot| knots.partition_point(|held| held.position < knot.position);
-    let values = curve.data.values();
+    let values = term.feature.data.values();
     let is_apart = |peak: &&Point| {
         let gap = gap_of(&peak.knot);
         knots[gap.saturating_sub(1)..knots.len().min(gap + 1)].iter().all(|held| {
@@ -95,14 +95,16 @@ pub(super) fn anywhere(
             (held.position - peak.knot.position).abs() > CLOSEST * (values[cut] - values[cut - 1])
         })
     };
-    let peaks = curve.peaks(&polynomial, lambda, knots);
-    for same_gap in peaks.chunk_by(|a, b| gap_of(&a.knot) == gap_of(&b.knot)) {
-        let errors = same_gap
-            .iter()
-            .filter(is_apart)
-            .map(|peak| (peak.relative_error(&polynomial), peak.knot));
-        if let Some((error, knot)) = errors.max_by(|a, b| a.0.total_cmp(&b.0)) {
-            offer(error - lambda, Atoms::from([knot]));
+    let mut best: Vec<Option<(f64, Knot)>> = vec![None; knots.len() + 1];
+    for peak in curve.peaks(&polynomial, lambda, knots).iter().filter(is_apart) {
+        let (error, best) = (peak.relative_error(&polynomial), &mut best[gap_of(&peak.knot)]);
+        *best = best.filter(|best| best.0 >= error).or(Some((error, peak.knot)));
+    }
+    for (gap, best) in best.into_iter().enumerate() {
+        if let Some((error, knot)) = best {
+            let is_inner = term.feature.data.basis().is_smooth() && 0 < gap && gap < knots.len();
+            let merges = is_inner && curve.arches(knots[gap - 1], knots[gap], &polynomial);
+            offer(error - lambda, Atoms { merges, ..Atoms::from([knot]) });
         }
     }
 }
