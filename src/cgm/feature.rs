@@ -1,5 +1,6 @@
 //! A column together with its family of atoms and their prices.
 
+use std::fmt;
 use std::sync::Arc;
 
 use super::data::{Data, Family};
@@ -17,7 +18,7 @@ const LARGEST_POWER: f64 = 1e130;
 const LARGEST_TAIL: f64 = 1e13;
 
 /// One feature as the solver sees it. Clones share their data.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Feature {
     pub(super) data: Arc<Data>,
     /// Multiplies every price.
@@ -99,6 +100,16 @@ impl Feature {
     /// The number of rows.
     pub fn n_rows(&self) -> usize {
         self.data.ranking.n_rows()
+    }
+}
+
+impl fmt::Debug for Feature {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Feature")
+            .field("family", &self.data.family)
+            .field("n_rows", &self.n_rows())
+            .field("penalty", &self.penalty)
+            .finish_non_exhaustive()
     }
 }
 

@@ -35,6 +35,7 @@ mod basis;
 mod bounds;
 mod cells;
 mod column;
+mod correct;
 mod corrective;
 mod data;
 mod design;
@@ -49,6 +50,8 @@ mod screen;
 mod solver;
 mod sort;
 mod survey;
+#[cfg(test)]
+mod twins;
 pub(crate) mod vector;
 
 pub use basis::{Basis, Shape, Tails};

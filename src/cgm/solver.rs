@@ -207,7 +207,7 @@ impl Solver {
         self.newton.step(tau, &candidates, quota)
     }
 
-    fn quota(&self, tau: f64, manner: Manner) -> Quota {
+    pub(super) fn quota(&self, tau: f64, manner: Manner) -> Quota {
         let least_violation = NEGLIGIBLE * self.goal / tau;
         Quota { least_violation, max_knots: self.settings.max_knots, manner }
     }

@@ -18,7 +18,7 @@ use crate::cgm::data::Data;
 use crate::parallel;
 use crate::simd::{axpy, vectorized};
 
-/// With fewer rows per dense feature, visiting them is cheaper than going through the tables.
+/// With fewer rows, visiting them is cheaper than going through the tables.
 const FEWEST_ROWS: usize = 20_000;
 /// The tables may take this many bytes, or else twice as many as the features.
 const TABLE_BYTES: usize = 64 << 20;
@@ -28,7 +28,8 @@ pub(super) fn pays(features: &[Feature], n_rows: usize) -> bool {
         !data.basis().is_smooth() && (data.codes_per_cell > 1 || data.n_codes() <= 1 << 16)
     };
     let n_grouped = features.iter().filter(|feature| feature.data.codes_per_cell > 1).count();
-    n_rows >= FEWEST_ROWS
+    // The unit tests group small columns, so as to reach this code with few rows.
+    (n_rows >= FEWEST_ROWS || cfg!(test))
         && 2 * n_grouped > features.len()
         && features.iter().all(|feature| fits(&feature.data))
 }

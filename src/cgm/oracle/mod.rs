@@ -32,6 +32,8 @@ pub struct Vertex {
     /// Its atoms, in the feature's own units. A level's knot is its number. Empty if no vertex
     /// lowers the loss.
     pub measure: Measure,
+    pub(super) feature: Feature,
+    pub(super) knots: Atoms,
 }
 
 impl Feature {
@@ -67,7 +69,12 @@ impl Feature {
             knot: self.data.raw_position(knot),
             weight: weight.copysign(knot.sign) / unit,
         });
-        Ok(Vertex { lambda, measure: Measure::from_atoms(atoms.collect()) })
+        Ok(Vertex {
+            lambda,
+            measure: Measure::from_atoms(atoms.collect()),
+            feature: self.clone(),
+            knots,
+        })
     }
 }
 
