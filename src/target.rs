@@ -230,8 +230,17 @@ impl Observations {
 
     /// The sample size for rules of thumb, the same for whole weights as for repeated rows.
     pub(crate) fn effective_len(&self) -> f64 {
-        let total = self.weights.iter().flatten().sum::<f64>();
-        total.max(self.len() as f64)
+        self.total_weight().max(self.len() as f64)
+    }
+
+    pub(crate) fn total_weight(&self) -> f64 {
+        self.weights.as_ref().map_or(self.len() as f64, |weights| weights.iter().sum())
+    }
+
+    /// How many rows of the [effective](Self::effective_len) sample each observation stands for.
+    pub(crate) fn copies(&self) -> impl Iterator<Item = f64> {
+        let per_weight = self.effective_len() / self.total_weight();
+        (0..self.len()).map(move |row| self.weight(row) * per_weight)
     }
 
     #[inline]

@@ -69,9 +69,19 @@ impl Feature {
     /// # Errors
     /// [`Error::TooLarge`] for more than 2³² − 1 rows.
     pub fn levels(levels: &[u32]) -> Result<Self> {
+        Self::levels_with_first_price(levels, LEVEL_PRICE)
+    }
+
+    /// As [`levels`](Self::levels), but level 0 is a baseline whose effect no budget can buy.
+    pub(crate) fn levels_beside_baseline(levels: &[u32]) -> Result<Self> {
+        Self::levels_with_first_price(levels, if levels.contains(&0) { 1e100 } else { LEVEL_PRICE })
+    }
+
+    fn levels_with_first_price(levels: &[u32], first: f64) -> Result<Self> {
         let column = Column::new(&levels.iter().map(|&level| level.into()).collect::<Vec<_>>())?;
         let n_levels = column.values.len();
-        let prices = vec![LEVEL_PRICE; if n_levels > 1 { n_levels } else { 0 }];
+        let mut prices = vec![LEVEL_PRICE; if n_levels > 1 { n_levels } else { 0 }];
+        prices.iter_mut().take(1).for_each(|price| *price = first);
         Ok(Self::new(Family::Levels, column, 1.0, prices))
     }
 

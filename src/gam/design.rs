@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 
 use super::pairs::{self, Derived};
 use super::settings::{ColumnSettings, Settings, in_column};
+use super::spikes;
 use crate::cgm::{self, Basis, Feature, Function, Scaling};
 use crate::table::{Column, Values};
 use crate::target::{Observations, gather};
@@ -38,6 +39,8 @@ pub(super) enum Part {
     Missing,
     /// The table's codes, in which missing is a level.
     Levels,
+    /// The [codes](spikes::codes) of these repeated values.
+    Spikes(Vec<f64>),
     /// A function of this column and a later one.
     Pair(Box<Derived>),
 }
@@ -193,6 +196,7 @@ impl<'a> Design<'a> {
         match (self.raw(recipe.column, rows), &recipe.part) {
             (Data::Numbers(xs), &Part::Numbers { fill }) => Data::Numbers(filled(xs, fill)),
             (Data::Numbers(xs), Part::Missing) => Data::Numbers(missing_indicator(&xs).into()),
+            (Data::Numbers(xs), Part::Spikes(values)) => Data::Codes(spikes::codes(values, &xs)),
             (data, Part::Pair(derived)) => derived.read(data, self.raw(derived.other, rows)),
             (data, _) => data,
         }

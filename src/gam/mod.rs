@@ -33,6 +33,7 @@ mod profile;
 mod report;
 mod sample;
 mod settings;
+mod spikes;
 
 pub use estimator::Gam;
 pub use model::{

@@ -233,9 +233,10 @@ impl<'a, F: Fitter> Walk<'a, F> {
             if criterion < least {
                 (least, best, size_at_best) = (criterion, point, size);
             }
-            // Below the scale, knots are too small to have spent the freedom that they count for.
-            let overfitted =
-                tau >= scale && point >= best + POINTS_PAST_BEST && size >= size_at_best + 10;
+            // Fine structure can need many knots before it helps at all. Below the scale, knots
+            // are also too small to have spent the freedom that they count for.
+            let has_grown = size as f64 >= (size_at_best as f64 + 10.0).max(50.0).min(0.5 * n_rows);
+            let overfitted = tau >= scale && point >= best + POINTS_PAST_BEST && has_grown;
             let ended = matches!(status, Status::SlackBudget | Status::KnotLimit)
                 || loss <= PERFECT_FIT * F::null_loss(&self.solver);
             tau = first.max(tau * GRID_RATIO);

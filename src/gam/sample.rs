@@ -1,6 +1,6 @@
 //! Rows that a solver trains on, and rows that score it.
 
-use super::design::{Data, Design, Recipe};
+use super::design::{Data, Design, Part, Recipe};
 use crate::Result;
 use crate::cgm::{Feature, Function};
 use crate::target::Observations;
@@ -23,20 +23,37 @@ impl FromIterator<(Recipe, Feature)> for Features {
 }
 
 impl Features {
+    pub(super) fn has_pairs(&self) -> bool {
+        self.recipes.iter().any(|recipe| matches!(recipe.part, Part::Pair(_)))
+    }
+
+    pub(super) fn has_spikes(&self) -> bool {
+        self.recipes.iter().any(|recipe| matches!(recipe.part, Part::Spikes(_)))
+    }
+
     pub(super) fn extended(&self, more: Vec<(Recipe, Feature)>) -> Self {
         self.recipes.iter().cloned().zip(self.features.iter().cloned()).chain(more).collect()
     }
     /// The features of the adaptive refit, from the (feature, budget) of each one in use.
     pub(super) fn adapted(&self, budgets: &[(usize, f64)]) -> Result<Self> {
-        let total: f64 = budgets.iter().map(|used| used.1).sum();
-        let adapt = |&(index, budget): &(usize, f64)| {
-            // A free term is in use without spending anything.
-            let share = if total > 0.0 { (budget / total).max(SMALLEST_SHARE) } else { 1.0 };
-            let feature = self.features[index].clone().with_penalty(share.sqrt().recip())?;
-            Ok((self.recipes[index].clone(), feature))
+        let adapt = |(&(index, _), factor): (&(usize, f64), f64)| {
+            Ok((self.recipes[index].clone(), self.features[index].clone().with_penalty(factor)?))
         };
-        budgets.iter().map(adapt).collect()
+        budgets.iter().zip(factors(budgets)).map(adapt).collect()
     }
+}
+
+/// What the same fit would spend at the prices of the adaptive refit.
+pub(super) fn adapted_budget(budgets: &[(usize, f64)]) -> f64 {
+    budgets.iter().zip(factors(budgets)).map(|(used, factor)| used.1 * factor).sum()
+}
+
+/// One over the square root of each feature's share of the budget.
+fn factors(budgets: &[(usize, f64)]) -> impl Iterator<Item = f64> {
+    let total: f64 = budgets.iter().map(|used| used.1).sum();
+    // A free term is in use without spending anything.
+    let share = move |budget: f64| if total > 0.0 { budget / total } else { 1.0 };
+    budgets.iter().map(move |used| share(used.1).max(SMALLEST_SHARE).sqrt().recip())
 }
 
 /// Evaluates a solver's functions on any rows. It reads each feature when that is first needed.

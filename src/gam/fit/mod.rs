@@ -1,24 +1,28 @@
 //! One fit from start to finish, for any kind of solver: tuning, the refit and the final solve.
 
+mod grid;
 mod scalar;
 mod tune;
 
+use grid::Spacing;
 pub(super) use scalar::{Scalar, predict, size};
 use tune::{Fold, Tuned};
 
 use super::design::{Design, Recipe};
 use super::model::{Model, Schema};
-use super::pairs;
-use super::sample::{Features, Reader};
+use super::sample::{Features, Reader, adapted_budget};
 use super::settings::Budget;
+use super::{pairs, spikes};
 use crate::cgm::{self, Certificate, Feature};
 use crate::progress::Monitor;
 use crate::target::Observations;
 use crate::validation::{self, Score};
-use crate::{Result, Stage, Status, Tuning, parallel};
+use crate::{Choice, Result, Stage, Status, Tuning, parallel};
 
 /// Fits whose only use is to be scored or to set prices stop at this tolerance.
-const ROUGH_TOLERANCE: f64 = 1e-2;
+const ROUGH_TOLERANCE: f64 = 3e-2;
+/// Or after this many rounds.
+const ROUGH_ROUNDS: usize = 100;
 /// The rounds that a tuned model's final fit may take after it is told to stop.
 const GRACE_ROUNDS: usize = 15;
 
@@ -71,10 +75,34 @@ pub(super) trait Fitter: Sync {
 
     fn score(&self, solution: &Self::Solution, held_out: &mut Reader) -> Score;
 
-    /// Each row's weighted derivative and curvature of the loss. Only a search for pairs asks.
-    fn slopes(&self, _solution: &Self::Solution, _rows: &mut Reader) -> Vec<[f64; 2]> {
-        unreachable!("only estimators with one prediction per row can be set to search")
+    /// What the solution leaves unexplained on these rows, if each has one prediction.
+    fn slopes(&self, _solution: &Self::Solution, _rows: &mut Reader) -> Option<Slopes> {
+        None
     }
+}
+
+/// The derivatives of the loss at a fit.
+pub(super) struct Slopes {
+    /// Each row's weighted derivative and curvature.
+    pub(super) rows: Vec<[f64; 2]>,
+    /// Where only noise is left, the variance of a sum of derivatives over its summed curvature.
+    pub(super) dispersion: f64,
+}
+
+impl Slopes {
+    pub(super) fn new(rows: Vec<[f64; 2]>, observations: &Observations) -> Self {
+        let copies = observations.copies();
+        let squares: f64 = rows.iter().zip(copies).map(|([g, _], copies)| g * g / copies).sum();
+        Self { dispersion: squares / rows.iter().map(|[_, h]| h).sum::<f64>(), rows }
+    }
+}
+
+/// By how many standard deviations a χ² exceeds that of noise, in Fisher's approximation.
+pub(super) fn standardised(chi_squared: f64, freedom: f64) -> f64 {
+    if freedom < 1.0 {
+        return f64::NEG_INFINITY;
+    }
+    (2.0 * chi_squared.max(0.0)).sqrt() - (2.0 * freedom - 1.0).sqrt()
 }
 
 /// A solution on all the rows, and how it came about.
@@ -129,7 +157,9 @@ pub(super) fn all_features<F: Fitter>(
         Some(taus) => taus.iter().copied().fold(0.0, f64::max),
         None => match design.settings.validation.folds(&design.observations)? {
             folds if folds.is_empty() => 0.0,
-            folds => job.tune(&job.prepare(folds)?.0, Stage::Searching)?.tuning.chosen(),
+            folds => {
+                job.tune(&job.prepare(folds)?.0, Stage::Searching, Spacing::Coarse)?.tuning.chosen()
+            }
         },
     };
     let watcher = |_: &Certificate| monitor.report(Stage::Searching, 0, Some(1), tau);
@@ -155,26 +185,46 @@ impl<F: Fitter> Job<'_, F> {
     fn tune_and_fit(&self, folds: Vec<validation::Fold>) -> Result<Outcome<F::Solution>> {
         let settings = self.design.settings;
         let (mut folds, features) = self.prepare(folds)?;
-        let mut round = Round { tuned: self.tune(&folds, Stage::Tuning)?, features };
+        let refits = matches!(settings.budget, Budget::Automatic) && !settings.skip_refit;
+        let spacing = if refits { Spacing::Coarse } else { Spacing::Fine };
+        let mut round = Round { tuned: self.tune(&folds, Stage::Tuning, spacing)?, features };
         if settings.interactions.searched > 0 {
             let mut revised = folds.clone();
             let add_pairs = |features: &_, rows: &_, fit: &_| self.with_pairs(features, rows, fit);
-            if let Some(richer) = self.revise(&round, &mut revised, Stage::Searching, add_pairs)?
-                && richer.tuned.beats(&round.tuned)
-            {
+            let richer = self.revise(&round, &mut revised, Stage::Searching, spacing, add_pairs)?;
+            if let Some(richer) = richer.filter(|richer| richer.tuned.beats(&round.tuned)) {
                 (round, folds) = (richer, revised);
             }
         }
-        let mut adaptive = false;
-        let is_automatic = matches!(settings.budget, Budget::Automatic);
-        if is_automatic && !settings.skip_refit && round.tuned.tuning.chosen() > 0.0 {
-            let adapt = |features: &Features, _: &_, fit: &_| features.adapted(&F::budgets(fit));
-            if let Some(refit) = self.revise(&round, &mut folds, Stage::Refitting, adapt)? {
-                (round, adaptive) = (refit, true);
-            }
+        let has_features = round.tuned.tuning.chosen() > 0.0;
+        let refit = if refits && has_features { self.refit(&round, folds)? } else { None };
+        Ok(Outcome { adaptive: refit.is_some(), ..self.finish(refit.unwrap_or(round))? })
+    }
+
+    /// The adaptive refit, with spikes if there are any and they clearly help. `None` if stopped.
+    fn refit(&self, round: &Round<F>, mut folds: Vec<Fold>) -> Result<Option<Round<F>>> {
+        let spacing = match self.design.settings.validation.choice {
+            Choice::OneStandardError => Spacing::Fine,
+            _ => Spacing::Near(adapted_budget(&F::budgets(&round.tuned.solutions[0]))),
+        };
+        let plain =
+            |features: &Features, _: &Observations, fit: &_| features.adapted(&F::budgets(fit));
+        let with_spikes = |features: &Features, rows: &_, fit: &_| {
+            let kept = plain(features, rows, fit)?;
+            let Some(slopes) = self.slopes(features, rows, fit) else { return Ok(kept) };
+            Ok(kept.extended(spikes::encode(self.design, &kept.recipes, rows, &slopes)?))
+        };
+        let mut tried = folds.clone();
+        let refit = self.revise(round, &mut tried, Stage::Refitting, spacing, with_spikes)?;
+        let in_folds = tried.iter().any(|fold| fold.features.has_spikes());
+        let is_sound = |refit: &Round<F>| match in_folds {
+            true => refit.tuned.beats(&round.tuned),
+            false => !refit.features.has_spikes(),
+        };
+        if refit.as_ref().is_none_or(is_sound) {
+            return Ok(refit);
         }
-        drop(folds);
-        Ok(Outcome { adaptive, ..self.finish(round)? })
+        self.revise(round, &mut folds, Stage::Refitting, spacing, plain)
     }
 
     /// Changes the features in the light of a round's fits, and tunes again. `None` if stopped.
@@ -185,6 +235,7 @@ impl<F: Fitter> Job<'_, F> {
         round: &Round<F>,
         folds: &mut [Fold],
         stage: Stage,
+        spacing: Spacing,
         change: impl Fn(&Features, &Observations, &F::Solution) -> Result<Features> + Sync,
     ) -> Result<Option<Round<F>>> {
         if self.monitor.stopped().is_some() {
@@ -194,7 +245,9 @@ impl<F: Fitter> Job<'_, F> {
             parallel::try_map(folds.iter_mut().zip(&round.tuned.solutions), |(fold, fit)| {
                 change(&fold.features, &fold.train, fit).map(|changed| fold.features = changed)
             })?;
-            self.tune(folds, stage)
+            // Spikes make the old budget a poor guide.
+            let has_spikes = folds.iter().any(|fold| fold.features.has_spikes());
+            self.tune(folds, stage, if has_spikes { Spacing::Fine } else { spacing })
         };
         let change_all = || {
             let (features, tau) = (round.features.clone(), round.tuned.tuning.chosen());
@@ -213,14 +266,22 @@ impl<F: Fitter> Job<'_, F> {
         rows: &Observations,
         fit: &F::Solution,
     ) -> Result<Features> {
-        let slopes =
-            self.fitter.slopes(fit, &mut Reader::new(self.design, &features.recipes, rows));
+        let Some(slopes) = self.slopes(features, rows, fit) else { return Ok(features.clone()) };
         let mut used = F::budgets(fit);
         used.sort_by(|a, b| b.1.total_cmp(&a.1));
         let ranked: Vec<usize> = used.iter().map(|used| features.recipes[used.0].column).collect();
         let count = self.design.settings.interactions.searched;
         let found = pairs::search(self.design, rows, &slopes, &ranked, count);
         Ok(features.extended(pairs::encode(self.design, found, rows)?))
+    }
+
+    fn slopes(
+        &self,
+        features: &Features,
+        rows: &Observations,
+        fit: &F::Solution,
+    ) -> Option<Slopes> {
+        self.fitter.slopes(fit, &mut Reader::new(self.design, &features.recipes, rows))
     }
 
     /// The final fit of a tuned model. Stopping it at once would waste all the tuning.
@@ -259,6 +320,7 @@ fn rough(mut settings: cgm::Settings) -> cgm::Settings {
     let default = cgm::Settings::default().tolerance;
     // A caller who tightens the tolerance tightens that of the folds with it.
     let scaled = (settings.tolerance * (ROUGH_TOLERANCE / default)).min(ROUGH_TOLERANCE);
+    settings.max_iterations = settings.max_iterations.min(ROUGH_ROUNDS);
     settings.tolerance = settings.tolerance.max(scaled);
     settings
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Fitter, Watcher, rough};
+use super::{Fitter, Slopes, Watcher, rough};
 use crate::cgm::{self, Certificate, Feature, Function, Problem, Solution, Solver};
 use crate::gam::design::Design;
 use crate::gam::model::{Model, Schema};
@@ -152,14 +152,16 @@ impl Fitter for Scalar {
         Score::new(&*self.loss, eta, held_out.rows).with_size(size(solution), columns)
     }
 
-    fn slopes(&self, solution: &Solution, reader: &mut Reader) -> Vec<[f64; 2]> {
+    fn slopes(&self, solution: &Solution, reader: &mut Reader) -> Option<Slopes> {
         let rows = reader.rows;
         let slopes = |(row, eta): (usize, f64)| {
             let (eta, y) = (eta + rows.offset(row), rows.y[row]);
             [self.loss.derivative(eta, y), self.loss.curvature(eta, y)]
                 .map(|d| d * rows.weight(row))
         };
-        predict(solution, reader).into_iter().enumerate().map(slopes).collect()
+        let slopes: Vec<_> =
+            predict(solution, reader).into_iter().enumerate().map(slopes).collect();
+        Some(Slopes::new(slopes, rows))
     }
 }
 

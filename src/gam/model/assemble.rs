@@ -99,6 +99,12 @@ impl Assembler<'_> {
                     constant += step.value(0.0);
                     missing += step.value(1.0) - step.value(0.0);
                 }
+                (Part::Spikes(values), Function::Levels(effects), Effect::Curve(curve)) => {
+                    let spike = |&(code, effect): &(u32, f64)| {
+                        Some((values[code.checked_sub(1)? as usize], effect))
+                    };
+                    curve.spikes = effects.iter().filter_map(spike).collect();
+                }
                 (Part::Levels, Function::Levels(effects), Effect::Levels(levels)) => {
                     for &(code, effect) in effects {
                         *levels

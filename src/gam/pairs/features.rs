@@ -13,6 +13,8 @@ use crate::{Result, parallel, robust};
 const ANGLES: usize = 8;
 /// A numeric feature is cut at its quantiles into at most this many strips.
 const STRIPS: usize = 8;
+const STRIP_PENALTY: f64 = 1.0;
+const RIDGE_PENALTY: f64 = 1.0;
 /// The most common levels of a categorical feature, up to this many, each get a strip.
 const LEVEL_STRIPS: usize = 32;
 /// The interquartile range of normal noise, in standard deviations.
@@ -221,8 +223,12 @@ fn encode_pair(
                 Feature::spline(Column::new(&values)?, Basis::default(), scaling, weights)?
             }
         };
+        let price = match projection {
+            Projection::Strip { .. } => STRIP_PENALTY,
+            _ => RIDGE_PENALTY,
+        };
         let part = Part::Pair(Box::new(Derived { other, sides, projection }));
-        Ok((Recipe { column, part }, feature.with_penalty(penalty)?))
+        Ok((Recipe { column, part }, feature.with_penalty(penalty * price)?))
     };
     projections(&marginals, rows).into_iter().map(encode).collect()
 }

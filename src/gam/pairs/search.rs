@@ -5,21 +5,24 @@
 
 use super::may_interact;
 use crate::gam::design::{Data, Design};
+use crate::gam::fit::{Slopes, standardised};
 use crate::gam::profile::spread_out;
 use crate::parallel;
-use crate::target::Observations;
+use crate::target::{Observations, gather};
 
 /// Bins per feature. Neighbours are also merged, since smooth patterns stand out in fewer cells.
-const BINS: usize = 16;
+const BINS: usize = 32;
 /// The most that pairs times rows may come to. Rows are sampled, and then features, to fit.
 const MAX_WORK: usize = 300_000_000;
 const FEWEST_ROWS: usize = 2_000;
 const MOST_ROWS: usize = 50_000;
 /// What a score must exceed the largest to be expected from noise by.
 const MARGIN: f64 = 1.0;
+/// The pairs that are scored again after each one is chosen.
+const SHORTLIST: usize = 200;
 
-/// One row's weighted derivative of the loss, and its weighted curvature.
-type Slopes = [f64; 2];
+/// The weighted derivative and curvature of the loss, summed over some rows.
+type Sums = [f64; 2];
 
 /// Up to `count` pairs, strongest first, that are not among the named ones.
 ///
@@ -28,7 +31,7 @@ type Slopes = [f64; 2];
 pub(in crate::gam) fn search(
     design: &Design,
     rows: &Observations,
-    slopes: &[Slopes],
+    slopes: &Slopes,
     ranked: &[usize],
     count: usize,
 ) -> Vec<[usize; 2]> {
@@ -38,33 +41,80 @@ pub(in crate::gam) fn search(
         !std::mem::replace(&mut listed[column], true)
             && may_interact(design.table, &design.columns, column)
     });
-    let n_pairs = columns.len() * columns.len().saturating_sub(1) / 2;
-    let picked = spread_out(rows.len(), (MAX_WORK / n_pairs.max(1)).clamp(FEWEST_ROWS, MOST_ROWS));
-    let leaders =
-        (2 * MAX_WORK / (picked.len() * columns.len().max(1))).clamp(1, columns.len().max(1));
-
+    if columns.len() < 2 {
+        return Vec::new();
+    }
+    let n_pairs = columns.len() * (columns.len() - 1) / 2;
+    let picked = spread_out(rows.len(), (MAX_WORK / n_pairs).clamp(FEWEST_ROWS, MOST_ROWS));
+    let leaders = (2 * MAX_WORK / (picked.len() * columns.len())).clamp(1, columns.len());
     let sample = rows.subset(&picked);
-    let slopes: Vec<Slopes> = picked.iter().map(|&row| slopes[row as usize]).collect();
-    let bins = parallel::map(&columns, |&column| bin(design.raw(column, &sample)));
-    let [squares, curvature] =
-        slopes.iter().fold([0.0; 2], |sum, [g, h]| [sum[0] + g * g, sum[1] + h]);
-    let dispersion = squares / curvature;
-
-    let score_row = |first: usize| {
-        let score = |second: usize| {
-            let (a, b) = (columns[first], columns[second]);
-            (
-                score(&histogram(&bins[first], &bins[second], &slopes), dispersion),
-                [a.min(b), a.max(b)],
-            )
-        };
-        (first + 1..columns.len()).map(score).collect::<Vec<_>>()
+    let mut residuals = Residuals {
+        bins: parallel::map(&columns, |&column| bin(design.raw(column, &sample))),
+        slopes: Slopes::new(gather(&slopes.rows, Some(&picked)), &sample),
     };
-    let mut scored: Vec<_> = parallel::map(0..leaders, score_row).into_iter().flatten().collect();
+
+    let in_table = |pair: [usize; 2]| {
+        let [a, b] = pair.map(|at| columns[at]);
+        [a.min(b), a.max(b)]
+    };
+    let with_later = |first: usize| {
+        let pairs = (first + 1..columns.len()).map(|second| [first, second]);
+        pairs.map(|pair| (residuals.score(pair), pair)).collect::<Vec<_>>()
+    };
+    let mut scored: Vec<_> = parallel::map(0..leaders, with_later).into_iter().flatten().collect();
     let threshold = (2.0 * (scored.len() as f64).ln()).sqrt() + MARGIN;
-    scored.retain(|(score, pair)| *score > threshold && !design.pairs.contains(pair));
-    scored.sort_by(|a, b| b.0.total_cmp(&a.0));
-    scored.into_iter().take(count).map(|(_, pair)| pair).collect()
+    scored.retain(|&(_, pair)| !design.pairs.contains(&in_table(pair)));
+    let mut found = Vec::new();
+    while found.len() < count {
+        scored.sort_by(|a, b| b.0.total_cmp(&a.0));
+        scored.truncate(SHORTLIST.max(count));
+        if !scored.first().is_some_and(|best| best.0 > threshold) {
+            break;
+        }
+        let (_, best) = scored.remove(0);
+        found.push(in_table(best));
+        // Otherwise every feature that is correlated with these two would echo their pattern.
+        residuals.remove(best, &sample);
+        scored.iter_mut().for_each(|(score, pair)| *score = residuals.score(*pair));
+    }
+    found
+}
+
+/// What is left to explain on the sampled rows, and each candidate column's bins for them.
+struct Residuals {
+    bins: Vec<Vec<u8>>,
+    slopes: Slopes,
+}
+
+impl Residuals {
+    fn cells(&self, [a, b]: [usize; 2]) -> impl Iterator<Item = (usize, usize)> {
+        // The remainder only spares the bounds checks.
+        self.bins[a]
+            .iter()
+            .zip(&self.bins[b])
+            .map(|(&a, &b)| (a as usize % BINS, b as usize % BINS))
+    }
+
+    fn histogram(&self, pair: [usize; 2]) -> Histogram {
+        let mut sums = [[[0.0; 2]; BINS]; BINS];
+        self.cells(pair).zip(&self.slopes.rows).for_each(|((a, b), row)| add(&mut sums[a][b], row));
+        sums
+    }
+
+    fn score(&self, pair: [usize; 2]) -> f64 {
+        score(self.histogram(pair), self.slopes.dispersion)
+    }
+
+    /// Takes one Newton step on each cell of the pair.
+    fn remove(&mut self, pair: [usize; 2], sample: &Observations) {
+        let sums = self.histogram(pair);
+        let step = |((a, b), &[g, h]): ((usize, usize), &Sums)| {
+            let [cell_g, cell_h] = sums[a][b];
+            [if cell_h > 0.0 { g - h * cell_g / cell_h } else { g }, h]
+        };
+        self.slopes =
+            Slopes::new(self.cells(pair).zip(&self.slopes.rows).map(step).collect(), sample);
+    }
 }
 
 /// Quantile bins of numbers, with missing ones in the lowest. The commonest levels get a bin
@@ -91,24 +141,16 @@ fn bin(data: Data) -> Vec<u8> {
     }
 }
 
-type Histogram = [[Slopes; BINS]; BINS];
-
-fn histogram(first: &[u8], second: &[u8], slopes: &[Slopes]) -> Histogram {
-    let mut cells = [[[0.0; 2]; BINS]; BINS];
-    for ((&a, &b), slopes) in first.iter().zip(second).zip(slopes) {
-        add(&mut cells[a as usize % BINS][b as usize % BINS], slopes);
-    }
-    cells
-}
+type Histogram = [[Sums; BINS]; BINS];
 
 #[inline(always)]
-fn add(sum: &mut Slopes, slopes: &Slopes) {
+fn add(sum: &mut Sums, slopes: &Sums) {
     *sum = [sum[0] + slopes[0], sum[1] + slopes[1]];
 }
 
 /// The best standardised χ² over the histogram and its coarser versions.
-fn score(cells: &Histogram, dispersion: f64) -> f64 {
-    let (mut cells, mut side, mut best) = (*cells, BINS, f64::NEG_INFINITY);
+fn score(mut cells: Histogram, dispersion: f64) -> f64 {
+    let (mut side, mut best) = (BINS, f64::NEG_INFINITY);
     while side >= 2 {
         best = best.max(standardised_excess(&cells, side, dispersion));
         side /= 2;
@@ -125,7 +167,7 @@ fn score(cells: &Histogram, dispersion: f64) -> f64 {
 
 fn standardised_excess(cells: &Histogram, side: usize, dispersion: f64) -> f64 {
     // Twice what a Newton step on a group of rows would gain, and its one degree of freedom.
-    let gain = |&[g, h]: &Slopes| if h > 0.0 { [g * g / h, 1.0] } else { [0.0; 2] };
+    let gain = |&[g, h]: &Sums| if h > 0.0 { [g * g / h, 1.0] } else { [0.0; 2] };
     let (mut margins, mut joint, mut additive) = ([[[0.0; 2]; BINS]; 2], [0.0, 1.0], [0.0; 2]);
     for (a, row) in cells[..side].iter().enumerate() {
         for (b, cell) in row[..side].iter().enumerate() {
@@ -135,10 +177,5 @@ fn standardised_excess(cells: &Histogram, side: usize, dispersion: f64) -> f64 {
         }
     }
     margins.iter().flat_map(|margin| &margin[..side]).for_each(|m| add(&mut additive, &gain(m)));
-    let (chi_squared, freedom) = ((joint[0] - additive[0]) / dispersion, joint[1] - additive[1]);
-    if freedom < 1.0 {
-        return f64::NEG_INFINITY;
-    }
-    // Fisher's approximation, which unlike Wilson and Hilferty's keeps large values apart.
-    (2.0 * chi_squared.max(0.0)).sqrt() - (2.0 * freedom - 1.0).sqrt()
+    standardised((joint[0] - additive[0]) / dispersion, joint[1] - additive[1])
 }
