@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::design::Design;
 use super::fit::{self, Scalar};
-use super::settings::{Budget, Overrides, Settings};
+use super::settings::{Budget, Overrides, Refit, Settings};
 use super::{Model, Path, Scaling, Shape, Tails};
 use crate::loss::Loss;
 use crate::progress::Monitor;
@@ -20,7 +20,7 @@ use crate::{AsTable, Progress, Result, Table, Target, Validation};
 /// |---|---|
 /// | [`tau`](Self::tau), [`grid`](Self::grid) | tuned on a grid that grows as far as needed |
 /// | [`validation`](Self::validation) | 5 folds, seed 0, the best score |
-/// | [`adaptive`](Self::adaptive) | on |
+/// | [`adaptive`](Self::adaptive) | on; for multiclass, only if tuning leaves out most columns |
 /// | [`scaling`](Self::scaling) | [`Scaling::Quantile`] |
 /// | [`degree`](Self::degree), [`tails`](Self::tails), [`shape`](Self::shape) | 1, flat, any |
 /// | [`tolerance`](Self::tolerance) | 1e-4 |
@@ -172,7 +172,7 @@ impl<L> Gam<L> {
     ///
     /// A fit at a given budget or grid never refits.
     pub fn adaptive(self, adaptive: bool) -> Self {
-        self.set(|settings| settings.skip_refit = !adaptive)
+        self.set(|settings| settings.refit = if adaptive { Refit::Always } else { Refit::Never })
     }
 
     /// Sets how knots are priced. [`Scaling::Range`] gives the paper's problem.

@@ -14,7 +14,7 @@ pub(super) struct Settings {
     pub(super) scaling: Scaling,
     pub(super) solver: cgm::Settings,
     pub(super) validation: Validation,
-    pub(super) skip_refit: bool,
+    pub(super) refit: Refit,
     pub(super) basis: Basis,
     pub(super) columns: BTreeMap<String, Overrides>,
     pub(super) bounds: Option<(f64, f64)>,
@@ -28,6 +28,26 @@ pub(super) enum Budget {
     Automatic,
     Fixed(f64),
     Grid(Vec<f64>),
+}
+
+/// When a tuned fit is followed by the adaptive refit.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) enum Refit {
+    #[default]
+    Always,
+    /// If tuning has left out most of the columns, which suggests that many others are noise too.
+    IfSparse,
+    Never,
+}
+
+impl Refit {
+    pub(super) fn is_due(self, n_used: f64, n_columns: usize) -> bool {
+        match self {
+            Self::Always => true,
+            Self::IfSparse => 2.0 * n_used < n_columns as f64,
+            Self::Never => false,
+        }
+    }
 }
 
 /// What the caller set for one column.

@@ -32,6 +32,15 @@ fn tuning_finds_the_real_features_and_predicts_new_rows() {
 }
 
 #[test]
+fn the_refit_runs_by_default_where_most_columns_are_left_out() {
+    let case = Case::planted(6, 150, 300, 3);
+    let [default, plain] = [Gam::multiclass(), Gam::multiclass().adaptive(false)]
+        .map(|gam| gam.fit(&case.table(), case.target()).unwrap());
+    assert!(default.is_adaptive() && !plain.is_adaptive());
+    assert!(default.tuning().unwrap().best().score < plain.tuning().unwrap().best().score);
+}
+
+#[test]
 fn an_automatic_path_starts_constant_and_takes_the_real_features_first() {
     let case = Case::planted(2, 300, 8, 3);
     let path = Gam::multiclass().path(&case.table(), case.target()).unwrap();

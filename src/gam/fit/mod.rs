@@ -11,7 +11,7 @@ use tune::{Fold, Tuned};
 use super::design::{Design, Recipe};
 use super::model::{Model, Schema};
 use super::sample::{Features, Reader, adapted_budget};
-use super::settings::Budget;
+use super::settings::{Budget, Refit};
 use super::{pairs, spikes};
 use crate::cgm::{self, Certificate, Feature};
 use crate::progress::Monitor;
@@ -185,8 +185,8 @@ impl<F: Fitter> Job<'_, F> {
     fn tune_and_fit(&self, folds: Vec<validation::Fold>) -> Result<Outcome<F::Solution>> {
         let settings = self.design.settings;
         let (mut folds, features) = self.prepare(folds)?;
-        let refits = matches!(settings.budget, Budget::Automatic) && !settings.skip_refit;
-        let spacing = if refits { Spacing::Coarse } else { Spacing::Fine };
+        let refit = if settings.budget.given().is_some() { Refit::Never } else { settings.refit };
+        let spacing = if matches!(refit, Refit::Always) { Spacing::Coarse } else { Spacing::Fine };
         let mut round = Round { tuned: self.tune(&folds, Stage::Tuning, spacing)?, features };
         if settings.interactions.searched > 0 {
             let mut revised = folds.clone();
@@ -196,8 +196,9 @@ impl<F: Fitter> Job<'_, F> {
                 (round, folds) = (richer, revised);
             }
         }
-        let has_features = round.tuned.tuning.chosen() > 0.0;
-        let refit = if refits && has_features { self.refit(&round, folds)? } else { None };
+        let tuning = &round.tuned.tuning;
+        let is_due = refit.is_due(tuning.best().features, self.design.columns.len());
+        let refit = if is_due && tuning.chosen() > 0.0 { self.refit(&round, folds)? } else { None };
         Ok(Outcome { adaptive: refit.is_some(), ..self.finish(refit.unwrap_or(round))? })
     }
 

@@ -8,7 +8,7 @@ mod saved;
 pub use model::MulticlassModel;
 
 use super::design::Design;
-use super::settings::{Settings, in_column};
+use super::settings::{Refit, Settings, in_column};
 use super::{Gam, Path, fit};
 use crate::cgm::vector::Solver;
 use crate::progress::Monitor;
@@ -25,7 +25,7 @@ pub struct Multinomial;
 
 impl Gam<Multinomial> {
     /// An estimator for two or more classes, with the default settings but for the
-    /// [`adaptive`](Self::adaptive) refit, which is off.
+    /// [`adaptive`](Self::adaptive) refit: it runs only if tuning leaves out most columns.
     ///
     /// It fits one score per class, whose softmax gives the probabilities. A knot has one weight
     /// per class and spends its price times their Euclidean norm, so a knot or a feature is used
@@ -42,7 +42,10 @@ impl Gam<Multinomial> {
     /// # Ok::<(), saturating_splines::Error>(())
     /// ```
     pub fn multiclass() -> Self {
-        Self { loss: Multinomial, settings: Settings { skip_refit: true, ..Settings::default() } }
+        Self {
+            loss: Multinomial,
+            settings: Settings { refit: Refit::IfSparse, ..Settings::default() },
+        }
     }
 
     /// Fits a model to all the rows, at the given budget or else at a tuned one.
