@@ -16,6 +16,9 @@ const ROUNDING_GAP: f64 = 1e-12;
 const LARGEST_POWER: f64 = 1e130;
 /// Terms that grow this much along a tail must cancel at its end, which leaves only a few digits.
 const LARGEST_TAIL: f64 = 1e13;
+/// Of a smooth knot with a growing tail, over the usual price. Cheaper ones would buy weights so
+/// large that their tails could not cancel.
+const LEAST_PRICE: f64 = 1e-6;
 
 /// One feature as the solver sees it. Clones share their data.
 #[derive(Clone)]
@@ -143,7 +146,10 @@ fn spline_prices(
     }
     let mut prices = scaling::spreads(column, scaling, weights);
     if basis.is_smooth() {
-        prices.iter_mut().for_each(|spread| *spread = spread.powi(basis.degree as i32));
+        let power = |spread: f64| spread.powi(basis.degree as i32);
+        let share = if basis.tail_degree() > 0 { LEAST_PRICE } else { 0.0 };
+        let least = share * power(interquartile_range(&column.values));
+        prices.iter_mut().for_each(|spread| *spread = power(*spread).max(least));
     }
     prices
 }

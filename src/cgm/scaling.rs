@@ -5,7 +5,8 @@ use super::Column;
 /// What a unit of weight costs at each knot, in the feature's own units.
 ///
 /// The price at degree k is ω^k for a spread ω, so that no fit depends on a feature's units.
-/// Between two data values the price is interpolated linearly.
+/// Between two data values the price is interpolated linearly. From degree 2 on, a spline whose
+/// tails grow pays at least 1e-6 of the price at ω = the distinct values' interquartile range.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]

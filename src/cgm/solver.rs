@@ -240,7 +240,9 @@ impl Solver {
         let (features, residuals) = (&problem.features, &fit.residuals);
         let slack = if tau > 0.0 { NEGLIGIBLE * goal / tau } else { 0.0 };
         let scene = Scene { features, active, residuals, multiplier: *multiplier, slack };
-        let lambda = self.survey.scan(&scene, all);
+        // The model itself is a feasible direction. Where knots are so cheap that rounding hides
+        // their gain from the scan, it gives the larger λ. Without knots `max` drops the NaN.
+        let lambda = self.survey.scan(&scene, all).max(-slopes.along_weights / active.spent());
 
         // The first-order bound needs the free powers at their optimum. The loss is always one.
         let free_gain = (slopes.free_gain - fit.resolution()).max(0.0);
@@ -250,7 +252,7 @@ impl Solver {
         // alone, and along with knots that are themselves only `linear` from their optimum.
         let joint_gain = (slopes.joint_gain - fit.resolution()).max(0.0);
         let linear = linear
-            + 16.0 * free_gain.sqrt() * fit.typical_gain().sqrt()
+            + 16.0 * free_gain.sqrt() * (fit.typical_gain() + slopes.free_size).sqrt()
             + 8.0 * (joint_gain + joint_gain.sqrt() * linear.sqrt());
         let gap = if is_bound { linear.min(fit.loss) } else { fit.loss };
         Bound { gap: gap.max(0.0), lambda, goal }
@@ -266,7 +268,7 @@ impl Solver {
         let is_perfect = fit.loss <= ROUNDING * (self.constant_loss - fit.loss);
         let slopes = active.slopes();
         let is_settled = slopes.free_gain <= ROUNDING * fit.loss + fit.resolution()
-            && slopes.along_weights <= goal + 1e3 * active.spent() * fit.lambda_noise();
+            && slopes.along_weights.abs() <= goal + 1e3 * active.spent() * fit.lambda_noise();
         active.spent() < tau * (1.0 - 1e-6)
             && (is_perfect || (self.survey.current().all(is_noise) && is_settled))
     }

@@ -16,7 +16,15 @@ const DATA: [Data; 4] = [Data::Integer, Data::Noisy, Data::Rescaled, Data::Wild]
 
 #[test]
 fn a_slice_of_the_campaign_finds_no_fault() {
-    run(0..400);
+    run(0..1000);
+}
+
+#[test]
+fn rare_problems_that_strain_the_certificate_pass() {
+    // Free powers that cancel knots, knots at the ends that cost next to nothing, and close knots.
+    for seed in [9312, 17890, 18159, 38903, 42164, 43035, 44147, 45260] {
+        trial(seed).unwrap();
+    }
 }
 
 #[test]

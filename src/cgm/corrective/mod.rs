@@ -68,6 +68,8 @@ pub(super) struct Slopes {
     pub free_gain: f64,
     /// The same when all coordinates move together, which is far more if they nearly cancel.
     pub joint_gain: f64,
+    /// The size of the free powers, as the loss that setting each to zero would cost.
+    pub free_size: f64,
 }
 
 impl ActiveSet {
@@ -228,15 +230,19 @@ impl ActiveSet {
         let gradient = &self.buffers.product;
         let held = self.terms.iter().flat_map(Term::knot_coordinates);
         let along_weights = held.map(|index| gradient[index] * self.coordinates[index]).sum();
-        let gains = self.terms.iter().flat_map(|term| {
-            let free = term.offset..term.offset + term.n_free;
-            free.zip(&term.free_curvature).map(|(index, h)| 0.5 * gradient[index].powi(2) / h)
-        });
-        let free_gain = gains.fold(0.0, f64::max);
-        let free = self.terms.iter().flat_map(|term| term.offset..term.offset + term.n_free);
+        let free = || {
+            let terms = self.terms.iter();
+            terms.flat_map(|term| (term.offset..).zip(&term.free_curvature[..term.n_free]))
+        };
+        let gains = free().map(|(index, h)| 0.5 * gradient[index].powi(2) / h);
         let reduced = &mut self.buffers.reduced;
-        self.directions.reduce(free.map(|index| (index, gradient[index])), reduced);
-        Slopes { along_weights, free_gain, joint_gain: 0.5 * dot(reduced, reduced) }
+        self.directions.reduce(free().map(|(index, _)| (index, gradient[index])), reduced);
+        Slopes {
+            along_weights,
+            free_gain: gains.fold(0.0, f64::max),
+            joint_gain: 0.5 * dot(reduced, reduced),
+            free_size: free().map(|(index, h)| 0.5 * h * self.coordinates[index].powi(2)).sum(),
+        }
     }
 
     pub(super) fn checkpoint(&self) -> Checkpoint {

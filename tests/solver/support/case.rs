@@ -143,7 +143,7 @@ impl Input {
     /// a growing tail they cancel further.
     pub(crate) fn accuracy(&self) -> f64 {
         match (self.degree().max(self.n_moments()), self.is_flat()) {
-            (0 | 1, _) => 1e-9,
+            (0 | 1, true) => 1e-9,
             (_, true) => 1e-7,
             (_, false) => 1e-5,
         }

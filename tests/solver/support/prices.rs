@@ -19,7 +19,10 @@ impl Prices {
             _ => vec![values[values.len() - 1] - values[0]; values.len()],
         };
         let factor = input.penalty * if input.basis.is_some() { 1.0 } else { 2.0 };
-        let prices = spreads.iter().map(|spread| factor * spread.powi(input.degree() as i32));
+        let (power, quarter) = (|spread: f64| spread.powi(input.degree() as i32), values.len() / 4);
+        let usual = power(values[values.len() - 1 - quarter] - values[quarter]);
+        let least = if input.degree() > 1 && !input.is_flat() { 1e-6 * usual } else { 0.0 };
+        let prices = spreads.iter().map(|&spread| factor * power(spread).max(least));
         Self { prices: prices.collect(), values }
     }
 
