@@ -11,7 +11,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Instant;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use common::{Columns, Dataset, Format, LossName, LossOptions, Sheet};
 use saturating_splines::prox::{Groups, Linear, Penalty};
@@ -42,6 +42,9 @@ struct Options {
     /// The relative duality gap at which to stop [default: 1e-6]
     #[arg(long, value_name = "E", allow_negative_numbers = true)]
     tolerance: Option<f64>,
+    /// Write the model as JSON, for `prox::Model::load`
+    #[arg(long, value_name = "MODEL")]
+    save: Option<PathBuf>,
     /// Print one JSON object instead of the summary
     #[arg(long)]
     json: bool,
@@ -57,9 +60,12 @@ fn main() -> ExitCode {
 
 fn run(options: &Options) -> Result<()> {
     let loss = options.loss.build()?;
+    if let Some(Ok(file)) = options.save.as_ref().map(std::fs::canonicalize) {
+        ensure!(options.file.canonicalize().ok() != Some(file), "--save would overwrite the data");
+    }
     let sheet = Sheet::read(&options.file, options.format, &[&options.columns.target])?;
     let data = Dataset::new(&sheet, &options.columns, options.loss.loss == LossName::Logistic)?;
-    anyhow::ensure!(!data.features.columns.is_empty(), "the file has no features");
+    ensure!(!data.features.columns.is_empty(), "the file has no features");
     let mut linear = Linear::with_loss(loss)
         .penalty(penalty(options, &data)?)
         .standardize(!options.no_standardize);
@@ -75,6 +81,9 @@ fn run(options: &Options) -> Result<()> {
         .fit(&data.features.table(rows), data.target())
         .map_err(|error| sheet.locate(error, rows))?;
     let seconds = start.elapsed().as_secs_f64();
+    if let Some(file) = &options.save {
+        model.save(file)?;
+    }
 
     let mut scores = Vec::new();
     if options.columns.split.is_some() {

@@ -3,10 +3,7 @@
 use std::ops::Range;
 
 use crate::error::{check_length, check_non_negative};
-use crate::{Error, Result};
-
-/// The most features, and the most memberships in all. A chain of k features has k²/2.
-const MAX_MEMBERS: usize = 50_000_000;
+use crate::{Error, Result, limits};
 
 /// Groups of features, by index, each with a weight ω_g. They may overlap.
 ///
@@ -36,10 +33,7 @@ fn invalid<T>(reason: String) -> Result<T> {
 }
 
 fn check_size(found: usize) -> Result<()> {
-    if found <= MAX_MEMBERS {
-        return Ok(());
-    }
-    Err(Error::TooLarge { what: "the groups' total size".to_owned(), found, limit: MAX_MEMBERS })
+    limits::check("the groups' total size", found, limits::MAX_GROUP_MEMBERS)
 }
 
 impl Groups {
@@ -47,7 +41,7 @@ impl Groups {
     ///
     /// # Errors
     /// [`Error::InvalidGroups`] if a group is empty, repeats a feature or names one out of range.
-    /// [`Error::TooLarge`] past 50 million memberships.
+    /// [`Error::TooLarge`] past [`limits::MAX_GROUP_MEMBERS`].
     pub fn new<G>(n_features: usize, groups: impl IntoIterator<Item = G>) -> Result<Self>
     where
         G: IntoIterator<Item = usize>,
@@ -100,7 +94,7 @@ impl Groups {
     ///
     /// # Errors
     /// [`Error::InvalidGroups`] if an edge is out of range or the edges form a cycle.
-    /// [`Error::TooLarge`] past 50 million memberships.
+    /// [`Error::TooLarge`] past [`limits::MAX_GROUP_MEMBERS`].
     pub fn descendants(
         n_features: usize,
         edges: impl IntoIterator<Item = (usize, usize)>,

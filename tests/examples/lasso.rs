@@ -29,12 +29,22 @@ fn each_flag_gives_its_closed_form() {
 }
 
 #[test]
+fn the_saved_model_is_the_one_reported() {
+    let folder = Folder::new();
+    folder.write("data.csv", FILE);
+    let report = folder.json("lasso data.csv --target y --lambda 1 --save model.json");
+    let model = saturating_splines::prox::Model::load(folder.path("model.json")).unwrap();
+    assert_eq!(serde_json::json!(model.coefficients()), report["coefficients"]);
+}
+
+#[test]
 fn bad_flags_are_refused_by_name() {
     let folder = Folder::new();
     folder.write("data.csv", FILE);
     for (flags, cause) in [
         ("--lambda -1", "lambda"),
         ("--l1-ratio 2", "l1_ratio"),
+        ("--save ./data.csv", "overwrite the data"),
         ("--groups a,z", "`z`"),
         ("--groups a,y", "`y` is not a feature"),
     ] {

@@ -143,12 +143,25 @@ fn tiny_and_constant_data_give_a_constant() {
 #[test]
 fn one_wild_target_does_not_move_a_robust_fit() {
     let (x, mut y) = sample(Family::Squared, 300, 10, 7);
-    // At 1e15 the loss has no digits left for a gap, but the fit is still right.
-    for wild in [-1e15, 999_999_999.0] {
+    let fixed = Linear::new(PseudoHuber::new(1.0));
+    let grid = [0.3, 0.1, 1e-2, 1e-3, 1e-4, 1e-5];
+    for wild in [999_999_999.0, -1e15, 1e20, f64::from(f32::MAX), -1e300] {
         y[17] = wild;
-        let model = Linear::new(PseudoHuber::default()).fit(&x, &y).unwrap();
-        assert!(model.certificate().status.is_converged() || wild == -1e15);
+        let model = converged(Linear::new(PseudoHuber::default()), &x, &y);
         assert_relative_eq!(model.coefficients()[..3], [2.0, -1.5, 1.0], epsilon = 0.25);
+
+        // Far beyond δ a row pulls with the same force wherever it is.
+        for penalty in [Penalty::Lasso, Penalty::Group(Groups::new(10, [0..3, 3..6]).unwrap())] {
+            let linear = fixed.clone().penalty(penalty).grid(grid);
+            let mut tame = y.clone();
+            tame[17] = 1e4_f64.copysign(wild);
+            let expected = linear.clone().tolerance(1e-10).path(&x, &tame).unwrap();
+            for (model, expected) in linear.path(&x, &y).unwrap().models().zip(expected.models()) {
+                assert!(model.certificate().status.is_converged(), "{wild:e} {model}");
+                let [found, expected] = [model, expected].map(|model| model.predict(&x).unwrap());
+                assert_relative_eq!(found[..], expected[..], epsilon = 1e-2);
+            }
+        }
     }
 }
 
@@ -226,7 +239,11 @@ fn bad_input_is_refused_by_name() {
 fn input_past_a_limit_is_refused() {
     let too_large = |result| matches!(result, Err(Error::TooLarge { .. }));
     assert!(too_large(lasso(0.0).fit(&DMatrix::zeros(2, 5000), &[0.0, 1.0])));
-    let ids = Table::new().categorical("id", (0..20_000).map(|id| id.to_string()));
-    assert!(too_large(lasso(1.0).fit(&ids, &[0.0; 20_000])));
+    let ids = Table::new().categorical("id", (0..30_000).map(|id| id.to_string()));
+    assert!(too_large(lasso(1.0).fit(&ids, &vec![0.0; 30_000])));
+    // These fit in memory once, but not once for each fold.
+    let zips = Table::new().categorical("zip", (0..30_000).map(|id| (id % 5000).to_string()));
+    assert!(too_large(Linear::new(Squared).fit(&zips, &vec![0.0; 30_000])));
+    assert!(too_large(lasso(1.0).grid(std::iter::repeat(1.0)).fit(&[0.0], &[0.0])));
     assert!(too_large(lasso(1.0).grid(vec![1.0; 200_000]).fit(&[0.0], &[0.0])));
 }

@@ -11,7 +11,7 @@ use super::working_set::WorkingSet;
 use crate::{Result, Status};
 
 /// The most variables whose Hessian is stored (128 MiB).
-pub(super) const MAX_DENSE: usize = 4096;
+const MAX_DENSE: usize = crate::limits::MAX_UNPENALIZED;
 /// The largest block that coordinate descent takes.
 const MAX_BLOCK: usize = 256;
 /// Supports up to this size always get Newton steps, which are then cheap and the more accurate.

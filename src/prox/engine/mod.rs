@@ -28,7 +28,7 @@ mod working_set;
 pub(super) use blocks::Block;
 use blocks::Regularizer;
 use free::FreeVariables;
-use inner::{Inner, MAX_DENSE};
+use inner::Inner;
 use objective::Objective;
 pub(super) use problem::{Layout, Problem};
 use screen::Screen;
@@ -70,9 +70,13 @@ impl<'a> Engine<'a> {
     pub(super) fn new(problem: Problem<'a>, layout: Layout) -> Result<Self> {
         let (n_rows, n_free, is_quadratic) =
             (problem.n_rows(), layout.n_free(), problem.is_quadratic());
-        limits::check("the number of unpenalised coefficients", n_free - 1, MAX_DENSE)?;
+        limits::check(
+            "the number of unpenalised coefficients",
+            n_free - 1,
+            limits::MAX_UNPENALIZED,
+        )?;
         let (mut objective, columns, intercept) = problem.start(&layout);
-        if !objective.rounding().is_finite() {
+        if !(objective.value() + objective.rounding()).is_finite() {
             return Err(Error::Overflow { what: "the loss".to_owned() });
         }
         let units: Vec<_> = columns.iter().map(|column| (column.mean, column.scale)).collect();
@@ -81,7 +85,7 @@ impl<'a> Engine<'a> {
         let mut point = vec![0.0; n_free];
         point[0] = intercept / units[0].1;
         let null_rounding = objective.rounding();
-        let mut free = FreeVariables::new(n_free, is_quadratic, objective.value());
+        let mut free = FreeVariables::new(n_free, is_quadratic, objective.unit());
         let unsettled = free.settle(&mut *objective, &mut point);
         objective.refresh();
         let mut engine = Self {
@@ -91,7 +95,6 @@ impl<'a> Engine<'a> {
             null_loss: objective.value(),
             lambda_max: 0.0,
             lambda: f64::INFINITY,
-
             objective,
             layout,
             units,

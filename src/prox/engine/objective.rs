@@ -9,7 +9,13 @@ use super::surface::Surface;
 pub(super) trait Objective: Send {
     fn value(&self) -> f64;
 
-    /// The uncertainty that rounding leaves in the value.
+    /// The size of the value, leaving out what a few wild targets add to a robust loss. Their
+    /// share is nearly constant, so it must not loosen any tolerance.
+    fn unit(&self) -> f64 {
+        self.value()
+    }
+
+    /// The uncertainty that rounding leaves in a change of the value.
     fn rounding(&self) -> f64;
 
     /// Writes the negative gradient in `variables`.

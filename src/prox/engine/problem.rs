@@ -10,6 +10,7 @@ use super::objective::Objective;
 use super::rows::Rows;
 use crate::loss::{Link, Loss};
 use crate::prox::GroupLasso;
+use crate::robust::weighted_median;
 use crate::simd::sum_pairs;
 
 /// Up to this many features, one Gram matrix of all of them is cheaper than passes over the rows.
@@ -71,7 +72,7 @@ impl<'a> Problem<'a> {
         (y, weights, mut eta): (Vec<f64>, Vec<f64>, Vec<f64>),
         standardize: bool,
     ) -> Result<Self, usize> {
-        let intercept = first_intercept(loss.link(), &y, &weights, &eta);
+        let intercept = first_intercept(&*loss, &y, &weights, &eta);
         eta.iter_mut().for_each(|eta| *eta += intercept);
         let is_tall = features.len() < y.len().min(MAX_MOMENTS);
         let mut columns = vec![Column::new(vec![1.0; y.len()].into())];
@@ -118,10 +119,16 @@ impl<'a> Problem<'a> {
     }
 }
 
-fn first_intercept(link: Link, y: &[f64], weights: &[f64], offset: &[f64]) -> f64 {
+fn first_intercept(loss: &dyn Loss, y: &[f64], weights: &[f64], offset: &[f64]) -> f64 {
     let mean = |values: &[f64]| values[0] + sum_pairs(values, weights, |x, w| (x - values[0]) * w);
+    let link = loss.link();
     match link {
-        Link::Identity => mean(y) - mean(offset),
+        Link::Identity if loss.is_quadratic() => mean(y) - mean(offset),
+        // One wild target would carry the mean so far off that no digit of the rest survives.
+        Link::Identity => {
+            let residuals = y.iter().zip(offset).map(|(y, offset)| y - offset);
+            weighted_median(residuals.zip(weights.iter().copied())).unwrap_or(0.0)
+        }
         Link::Logit => link.apply(mean(y)).clamp(-40.0, 40.0) - mean(offset),
         Link::Log => {
             let top = offset.iter().copied().fold(f64::MIN, f64::max);

@@ -16,11 +16,22 @@ const CONTRACTION: f64 = 0.03;
 #[derive(Clone, Copy)]
 struct Standing {
     objective: f64,
+    penalty: f64,
     gap: f64,
     /// The gap that the tolerance allows.
     allowed: f64,
     /// The gap that rounding explains.
     rounding: f64,
+}
+
+impl Standing {
+    /// A share of λ by which to aim low, whose cost fits in the gap.
+    ///
+    /// At the optimum, rounding leaves slopes just outside the dual ball. Scaling them in costs
+    /// that share of the loss, which a wild target makes huge. A lower λ keeps them inside.
+    fn margin(self, tolerance: f64) -> f64 {
+        (0.25 * self.allowed.max(self.rounding) / self.penalty).min(0.1 * tolerance.min(1e-3))
+    }
 }
 
 /// How the rounds on one working set have gone.
@@ -83,7 +94,7 @@ impl Engine<'_> {
         stop: &mut dyn FnMut() -> Option<Status>,
     ) -> Result<Certificate> {
         self.move_to(lambda);
-        let mut history = History::new();
+        let (mut history, mut aims_low) = (History::new(), false);
         loop {
             let mut now = self.standing(tolerance);
             let hessian_serves = history.record(now);
@@ -109,13 +120,17 @@ impl Engine<'_> {
 
             // An inexact model is not worth solving exactly.
             let inexact = if self.free.is_quadratic { 0.0 } else { 1e-3 * now.gap };
-            iterations += self.step(Goal {
-                gap: inexact.max(0.5 * now.allowed),
-
-                is_stuck: history.idle > 1,
-                max_steps: max_iterations - iterations,
-                stop,
-            })?;
+            aims_low |= history.idle > 0 && !self.free.is_quadratic;
+            let aim = if aims_low { lambda * (1.0 - now.margin(tolerance)) } else { lambda };
+            iterations += self.step(
+                aim,
+                Goal {
+                    gap: inexact.max(0.5 * now.allowed),
+                    is_stuck: history.idle > 1,
+                    max_steps: max_iterations - iterations,
+                    stop,
+                },
+            )?;
         }
     }
 
@@ -141,8 +156,10 @@ impl Engine<'_> {
             _ => penalty.gap(slopes, point, &self.inner.memory),
         };
         let loss = self.objective.value();
-        let objective = loss + penalty.value(point);
-        let allowed = tolerance * objective.min(self.null_loss - objective).max(0.0);
+        let penalty = penalty.value(point);
+        let objective = loss + penalty;
+        let surely_saved = self.null_loss - objective - 16.0 * f64::EPSILON * self.null_loss;
+        let allowed = tolerance * objective.min(surely_saved).max(0.0);
         // The loss's conjugate is dear, so use it only if the verdict hangs on it.
         let (known, rough) = (of_penalty + self.unsettled, (1.0 - scale) * loss);
         let is_worth_it = self.free.is_quadratic || known <= allowed && known + rough > allowed;
@@ -151,6 +168,7 @@ impl Engine<'_> {
         let gap = (known + of_loss).min(objective);
         Standing {
             objective,
+            penalty,
             gap,
             allowed,
             rounding: self.null_rounding.max(self.objective.rounding()),
@@ -183,10 +201,10 @@ impl Engine<'_> {
         self.admit(self.violators(self.lambda), all)
     }
 
-    /// One proximal Newton step. Returns the iterations that its model took.
-    fn step(&mut self, goal: Goal) -> Result<usize> {
+    /// One proximal Newton step towards the optimum at `lambda`. Returns the iterations that its model took.
+    fn step(&mut self, lambda: f64, goal: Goal) -> Result<usize> {
         let (objective, working) = (&mut *self.objective, &mut self.working);
-        let (lambda, n_free, coupled) = (self.lambda, working.n_free, self.layout.coupled.as_ref());
+        let (n_free, coupled) = (working.n_free, self.layout.coupled.as_ref());
         let penalty = Regularizer { lambda, n_free, blocks: &working.blocks, coupled };
         let (target, steps) = self.inner.minimize(objective, working, penalty, goal)?;
         let WorkingSet { variables, slopes, point, .. } = working;

@@ -8,10 +8,13 @@ use super::objective::Objective;
 use super::surface::Surface;
 use crate::loss::{Link, Loss};
 use crate::prox::smooth::{quadratic_scaling_gap, row_scaling_gap};
+use crate::robust::weighted_median;
 use crate::simd::{self, sum_pairs};
 
 /// The least damping. It keeps a step finite where the curvature has underflowed.
 const MIN_DAMPING: f64 = 1e-8;
+/// A mean loss beyond this many typical rows' comes from wild targets.
+const MAX_TYPICAL_LOSSES: f64 = 1e6;
 
 /// The loss and its derivatives in each row, at one point.
 #[derive(Clone)]
@@ -34,6 +37,7 @@ pub(super) struct Rows<'a> {
     direction: Vec<f64>,
     step: f64,
     value: f64,
+    max_unit: f64,
     /// Each row's weight times the negative derivative.
     residuals: Vec<f64>,
     /// The derivatives at the last call of `drift`.
@@ -64,6 +68,7 @@ impl<'a> Rows<'a> {
             roots: Vec::new(),
             step: 1.0,
             value: 0.0,
+            max_unit: f64::INFINITY,
             damping: MIN_DAMPING,
             loss,
             columns,
@@ -72,14 +77,25 @@ impl<'a> Rows<'a> {
         };
         rows.try_step(1.0);
         rows.accept();
+        rows.max_unit = rows.typical_loss().map_or(f64::INFINITY, |loss| MAX_TYPICAL_LOSSES * loss);
         rows.roots = rows.current_roots();
         rows
+    }
+
+    /// For a robust loss, the median row's. What a gradient step would save keeps it positive
+    /// where most targets are tied.
+    fn typical_loss(&self) -> Option<f64> {
+        let is_robust = self.loss.link() == Link::Identity && !self.loss.is_quadratic();
+        let bound = self.loss.curvature_bound().filter(|_| is_robust)?;
+        let Terms { value, derivative, .. } = &self.now;
+        let median = weighted_median(value.iter().copied().zip(self.weights.iter().copied()))?;
+        Some(median + 0.5 * self.mean(derivative, derivative, |a, b| a * b) / bound)
     }
 
     fn current_roots(&self) -> Vec<f64> {
         let Terms { value, derivative, curvature, .. } = &self.now;
         // Keeps the secant finite where a loss has rounded to zero.
-        let least = (1e-6 * self.value).max(f64::MIN_POSITIVE);
+        let least = (1e-6 * self.unit()).max(f64::MIN_POSITIVE);
         let rows = value.iter().zip(derivative).zip(curvature).zip(&self.weights);
         let root = |(((value, slope), curvature), weight): (((&f64, &f64), &f64), &f64)| {
             let secant = slope * (slope / (2.0 * value + least));
@@ -99,13 +115,17 @@ impl Objective for Rows<'_> {
         self.value
     }
 
+    fn unit(&self) -> f64 {
+        self.value.min(self.max_unit)
+    }
+
     fn rounding(&self) -> f64 {
         let of_eta = sum_pairs(&self.residuals, &self.now.eta, |r, eta| (r * eta).abs());
         let of_exponentials = match self.loss.link() {
             Link::Identity => 0.0,
             _ => simd::dot(&self.weights, &self.now.curvature),
         };
-        16.0 * f64::EPSILON * (self.value + of_eta + of_exponentials)
+        16.0 * f64::EPSILON * (self.unit() + of_eta + of_exponentials)
     }
 
     fn slopes(&self, variables: &[usize], slopes: &mut [f64]) {

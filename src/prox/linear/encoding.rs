@@ -11,9 +11,6 @@ use crate::table::{Categories, Column, Values};
 use crate::target::{Observations, gather};
 use crate::{Error, Result, Table, limits, simd};
 
-/// The most rows × levels over all categorical columns, whose indicators are stored densely.
-const MAX_INDICATOR_CELLS: usize = 200_000_000;
-
 /// How one column becomes features: its value or one indicator for each level, and then an
 /// indicator of missing cells if training had any.
 #[derive(Clone, Debug, PartialEq)]
@@ -120,13 +117,19 @@ pub(super) struct Encoded<'a> {
 pub(super) type Fill = (usize, f64);
 
 impl<'a> Encoded<'a> {
-    pub(super) fn new(table: &'a Table, observations: &Observations) -> Result<Self> {
+    /// Refuses indicators that would be too large with a copy for each of `n_folds`.
+    pub(super) fn new(
+        table: &'a Table,
+        observations: &Observations,
+        n_folds: usize,
+    ) -> Result<Self> {
         let rows = observations.kept.as_deref();
         let inputs = table.columns().iter().map(|column| Input::new(column, rows));
         let inputs = inputs.collect::<Result<Vec<_>>>()?;
         let levels: usize = inputs.iter().flat_map(|input| &input.levels).map(Vec::len).sum();
-        let cells = levels.saturating_mul(observations.len());
-        limits::check("rows times categorical levels", cells, MAX_INDICATOR_CELLS)?;
+        let cells = levels.saturating_mul(observations.len()).saturating_mul(n_folds + 1);
+        let what = format!("rows times {levels} categorical levels times (1 + {n_folds} folds)");
+        limits::check(&what, cells, limits::MAX_INDICATOR_CELLS)?;
         let columns = inputs.iter().zip(table.columns());
         let features = columns
             .flat_map(|(input, column)| (0..input.width()).map(|k| input.feature(column, k, rows)))

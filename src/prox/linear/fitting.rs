@@ -49,10 +49,24 @@ pub(super) struct Fitter<'a> {
 
 impl<'a> Job<'a> {
     pub(super) fn new(settings: &'a Linear, table: &'a Table, target: &Target) -> Result<Self> {
-        settings.validate()?;
+        Self::with_folds(settings, table, settings.observations(table, target)?, 0)
+    }
+
+    /// Fits at the λ that held-out rows choose.
+    pub(super) fn tuned(settings: &'a Linear, table: &'a Table, target: &Target) -> Result<Model> {
+        let observations = settings.observations(table, target)?;
+        let folds = settings.validation.folds(&observations)?;
+        Self::with_folds(settings, table, observations, folds.len())?.tune(&folds)
+    }
+
+    fn with_folds(
+        settings: &'a Linear,
+        table: &'a Table,
+        observations: Observations,
+        n_folds: usize,
+    ) -> Result<Self> {
         let monitor = settings.watch.start();
-        let observations = Observations::new(table, target, &*settings.loss)?;
-        let encoded = Encoded::new(table, &observations)?;
+        let encoded = Encoded::new(table, &observations, n_folds)?;
         let layout = settings.penalty.layout(&encoded.spans, &factors(settings, table)?)?;
         let (loss, offsets) = (settings.loss.clone(), table.offsets());
         let mut job = Self { settings, loss, observations, encoded, monitor, layout, offsets };

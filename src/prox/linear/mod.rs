@@ -22,7 +22,8 @@ use super::engine::Limits;
 use crate::error::{check_non_negative, check_positive};
 use crate::loss::Loss;
 use crate::progress::Watch;
-use crate::{AsTable, Progress, Result, Target, Validation, limits};
+use crate::target::Observations;
+use crate::{AsTable, Progress, Result, Table, Target, Validation, limits};
 
 /// Fits a penalised linear model η = b + xᵀβ + offset under any [`Loss`]:
 ///
@@ -105,8 +106,10 @@ impl Linear {
 
     /// The values of λ ≥ 0 for a path or for tuning, in place of the automatic ones. They are
     /// used from the largest down.
-    pub fn grid(self, lambdas: impl Into<Vec<f64>>) -> Self {
-        Self { grid: Some(lambdas.into()), ..self }
+    pub fn grid(self, lambdas: impl IntoIterator<Item = f64>) -> Self {
+        // One past the limit is enough to be refused.
+        let grid = lambdas.into_iter().take(limits::MAX_PATH_POINTS + 1).collect();
+        Self { grid: Some(grid), ..self }
     }
 
     /// The folds that tuning uses, and its rule for choosing.
@@ -149,10 +152,9 @@ impl Linear {
     /// size limit. The error names the cause.
     pub fn fit<'a>(&self, x: &(impl AsTable + ?Sized), y: impl Into<Target<'a>>) -> Result<Model> {
         let table = x.as_table();
-        let job = Job::new(self, &table, &y.into())?;
         match self.lambda {
-            Some(lambda) => job.fit(lambda),
-            None => job.tune(),
+            Some(lambda) => Job::new(self, &table, &y.into())?.fit(lambda),
+            None => Job::tuned(self, &table, &y.into()),
         }
     }
 
@@ -177,6 +179,12 @@ impl Linear {
         y: impl Into<Target<'a>>,
     ) -> Result<f64> {
         Job::new(self, &x.as_table(), &y.into())?.lambda_max()
+    }
+
+    /// Checks the settings and the rows.
+    fn observations(&self, table: &Table, target: &Target) -> Result<Observations> {
+        self.validate()?;
+        Observations::new(table, target, &*self.loss)
     }
 
     fn validate(&self) -> Result<()> {

@@ -6,7 +6,7 @@ use super::Model;
 use super::fitting::{Fitter, Job, Place, top_of_grid};
 use super::model::Fit;
 use crate::target::Observations;
-use crate::validation::Score;
+use crate::validation::{Fold, Score};
 use crate::{Result, Stage, Tuning, parallel};
 
 const POINTS_PER_DECADE: f64 = 20.0;
@@ -50,8 +50,7 @@ impl Track<'_> {
 impl Job<'_> {
     /// The fit to all the rows goes down the grid beside the folds, so that a model is at hand
     /// whenever the work is stopped.
-    pub(super) fn tune(&self) -> Result<Model> {
-        let folds = self.settings.validation.folds(&self.observations)?;
+    pub(super) fn tune(&self, folds: &[Fold]) -> Result<Model> {
         let given = self.given_grid();
         if folds.is_empty() {
             return self.fit(given.map_or(1.0, |grid| grid[0]));
