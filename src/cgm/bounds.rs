@@ -4,7 +4,10 @@
 //! row gets a quadratic penalty beyond its bounds, shifted by its multipliers, and the solver
 //! loop minimises that. What little of the bounds is still broken, a last shrinking takes back.
 
+use std::cmp::Ordering;
+
 use super::newton::Newton;
+use super::objective::Fit;
 use super::solver::Watch;
 use super::{Certificate, Feature, Solver};
 use crate::loss::Link;
@@ -19,7 +22,7 @@ const MOST_STIFFNESS: f64 = 1e6;
 const MAX_UPDATES: usize = 60;
 
 pub(super) fn validate([lower, upper]: [f64; 2], features: &[Feature]) -> Result<()> {
-    if !(lower < upper) {
+    if lower.partial_cmp(&upper) != Some(Ordering::Less) {
         let (name, expected) = ("upper bound", "above the lower bound");
         let value = if lower.is_nan() { lower } else { upper };
         return Err(Error::InvalidParameter { name, expected, value });
@@ -40,6 +43,8 @@ pub(super) fn validate([lower, upper]: [f64; 2], features: &[Feature]) -> Result
 pub(super) struct Penalty {
     bounds: [f64; 2],
     rows: Vec<Row>,
+    /// The best constant within the bounds, once it is known.
+    null_height: f64,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -54,7 +59,7 @@ impl Penalty {
     fn new(bounds: [f64; 2], n_rows: usize, offset: Option<&[f64]>) -> Self {
         let offset = |row: usize| offset.map_or(0.0, |offset| offset[row]);
         let row = |row| Row { offset: offset(row), stiffness: 0.0, multiplier: 0.0 };
-        Self { bounds, rows: (0..n_rows).map(row).collect() }
+        Self { bounds, rows: (0..n_rows).map(row).collect(), null_height: f64::NAN }
     }
 
     /// Shares out a `total` stiffness among the rows.
@@ -83,16 +88,23 @@ impl Penalty {
         }
     }
 
-    /// Moves the multipliers to their estimates at `eta`. Returns the Lagrangian with these
-    /// less the penalised loss, so that a bound on the one becomes a bound on the other.
+    /// Moves the multipliers to their estimates at `eta`. Returns what they add to the loss in the
+    /// Lagrangian, which there has the same gradient, and so the same gap, as the penalised loss.
     fn update(&mut self, eta: &[f64]) -> f64 {
-        let mut difference = 0.0;
+        let mut sum = 0.0;
         for (index, &eta) in eta.iter().enumerate() {
             let (row, overshoot) = (self.rows[index], self.overshoot(&self.rows[index], eta));
-            difference += overshoot * (0.5 * row.stiffness * overshoot - row.multiplier);
             self.rows[index].multiplier = row.stiffness * overshoot;
+            sum += overshoot * (row.stiffness * overshoot - row.multiplier);
         }
-        difference
+        sum
+    }
+
+    /// By convexity, the least that a fit has saved over the best constant.
+    fn least_saved(&self, fit: &Fit) -> f64 {
+        let rows = self.rows.iter().zip(&fit.eta).zip(&fit.residuals);
+        let slopes = rows.map(|((row, eta), r)| r * (self.null_height + row.offset - eta));
+        slopes.sum::<f64>().max(0.0)
     }
 
     /// The factor and the constant of an affine map that brings the values within the bounds.
@@ -124,8 +136,9 @@ impl Solver {
         let mut penalty = penalty.unwrap_or_else(|| Penalty::new(bounds, n_rows, offset));
         self.newton.enforce(&penalty);
         let (mut stiffness, mut last_excess) = (LEAST_STIFFNESS, f64::INFINITY);
-        let (mut lower_bound, mut iterations, mut updates) = (0.0_f64, 0, 0);
-        let mut goal = gap.unwrap_or_else(|| self.goal_within_bounds(self.newton.fit.loss));
+        let (mut iterations, mut updates) = (0, 0);
+        let mut goal =
+            gap.unwrap_or_else(|| self.goal_within_bounds(self.newton.fit.typical_gain()));
         loop {
             let Newton { problem, fit, .. } = &self.newton;
             // A loss that is nearly straight at the bound needs holding as firmly as it pulls.
@@ -137,15 +150,14 @@ impl Solver {
             let inner_goal = 0.25 * goal;
             let inner = self.descend(tau, Some(inner_goal), iterations, watch);
             penalty = self.newton.penalty.take().expect("it was set above");
-            let lagrangian = inner.loss + penalty.update(&self.newton.fit.eta);
-            if inner.gap < inner.loss {
-                lower_bound = lower_bound.max(lagrangian - inner.gap);
-            }
-            self.newton.enforce(&penalty);
-            let loss = self.newton.fit.loss;
-            goal = gap.unwrap_or_else(|| self.goal_within_bounds(0.0));
+            let constraints = penalty.update(&self.newton.fit.eta);
+            // The loss less the Lagrangian, without subtracting losses that a wild row may swamp.
+            let difference = self.newton.enforce(&penalty) - constraints;
+            let (loss, excess) = (self.newton.fit.loss, difference.abs());
+            let linear = if inner.gap < inner.loss { inner.gap + difference } else { loss };
+            let least_saved = penalty.least_saved(&self.newton.fit);
+            goal = gap.unwrap_or_else(|| self.goal_within_bounds(least_saved));
             (iterations, updates) = (inner.iterations, updates + 1);
-            let excess = (loss - lagrangian).abs();
             if inner.status == Status::Stalled {
                 // The stiffness also magnifies the rounding errors of the gradient.
                 stiffness = (0.25 * stiffness).max(1.0);
@@ -156,31 +168,38 @@ impl Solver {
             let is_optimal = inner.status.is_converged() || inner.status == Status::Stalled;
             let status = match inner.status {
                 Status::SlackBudget if excess + inner_goal <= goal => Status::SlackBudget,
-                _ if loss - lower_bound <= goal => Status::Converged,
+                _ if linear.min(loss) <= goal => Status::Converged,
                 _ if is_optimal && updates < MAX_UPDATES => continue,
                 _ if is_optimal => Status::Stalled,
                 limit => limit,
             };
+            if tau == 0.0 {
+                penalty.null_height = *self.newton.active.intercept_mut();
+            }
             self.newton.penalty = Some(penalty);
-            return Certificate { loss, gap: (loss - lower_bound).max(0.0), status, ..inner };
+            return Certificate { loss, gap: linear.min(loss).max(0.0), status, ..inner };
         }
     }
 
-    /// Since the gap is now a difference of losses, their rounding errors set a floor too.
+    /// The room kept inside the bounds costs some loss, which sets a floor too.
     fn goal_within_bounds(&self, least_saved: f64) -> f64 {
         let fit = &self.newton.fit;
-        self.goal(least_saved).max(1e-13 * fit.loss + 24.0 * fit.loss_noise())
+        self.goal(least_saved).max(1e-13 * fit.typical_gain() + 24.0 * fit.loss_noise())
     }
 }
 
 impl Newton {
-    /// Brings the model within the bounds, while no penalty is in force.
-    fn enforce(&mut self, penalty: &Penalty) {
+    /// Brings the model within the bounds, while no penalty is in force. Returns a bound, by
+    /// convexity, on how much that raised the loss.
+    fn enforce(&mut self, penalty: &Penalty) -> f64 {
+        let before = self.fit.eta.clone();
         let (factor, constant) = penalty.contraction(&self.fit.eta);
         let intercept = constant + factor * *self.active.intercept_mut();
         self.active.shrink_to(factor * self.active.spent(), &self.fit.residuals);
         *self.active.intercept_mut() = intercept;
         self.predict();
+        let moves = self.fit.eta.iter().zip(before).map(|(eta, before)| eta - before);
+        moves.zip(&self.fit.residuals).map(|(step, residual)| step * residual).sum()
     }
 
     /// A change of η that counts as large.

@@ -4,6 +4,7 @@ use super::Problem;
 use super::bounds::Penalty;
 use crate::loss::Link;
 use crate::parallel;
+use crate::robust::weighted_median;
 use crate::simd::{self, sum_pairs, vectorized};
 
 /// Rows per task, whatever the threads, so that sums do not depend on them.
@@ -282,6 +283,14 @@ impl Fit {
 
 /// A first guess at the best constant: the link of the mean target, less the mean offset.
 pub(super) fn starting_intercept(problem: &Problem) -> f64 {
+    if problem.loss.link() == Link::Identity && !problem.loss.is_quadratic() {
+        // One wild target can drag the mean so far that no digit survives the way back.
+        let at = |values: &Option<Vec<f64>>, row: usize| values.as_ref().map(|values| values[row]);
+        let pairs = problem.y.iter().enumerate().map(|(row, y)| {
+            (y - at(&problem.offset, row).unwrap_or(0.0), at(&problem.weights, row).unwrap_or(1.0))
+        });
+        return weighted_median(pairs).unwrap_or(0.0);
+    }
     let mean = |values: &[f64]| match &problem.weights {
         // About the first value, so that a constant target is met exactly.
         Some(weights) => {

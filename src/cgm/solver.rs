@@ -267,7 +267,7 @@ impl Solver {
         };
         let is_perfect = fit.loss <= ROUNDING * (self.constant_loss - fit.loss);
         let slopes = active.slopes();
-        let is_settled = slopes.free_gain <= ROUNDING * fit.loss + fit.resolution()
+        let is_settled = slopes.free_gain <= ROUNDING * fit.typical_gain() + fit.resolution()
             && slopes.along_weights.abs() <= goal + 1e3 * active.spent() * fit.lambda_noise();
         active.spent() < tau * (1.0 - 1e-6)
             && (is_perfect || (self.survey.current().all(is_noise) && is_settled))

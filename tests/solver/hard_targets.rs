@@ -1,12 +1,12 @@
 //! Targets that are shifted, constant, separable, wild, or at odds with a shape.
 
 use approx::{assert_abs_diff_eq, assert_relative_eq};
-use saturating_splines::cgm::{Basis, Certificate, Scaling, Settings, Shape};
+use saturating_splines::cgm::{Basis, Certificate, Scaling, Settings, Shape, Tails};
 use saturating_splines::gam::Gam;
 use saturating_splines::loss::PseudoHuber;
 
 use crate::support::audit::{audit, solve_all, solved};
-use crate::support::case::{Kind, even, knots, map, plain};
+use crate::support::case::{Case, Kind, even, knots, map, plain};
 use crate::support::random::Random;
 
 #[test]
@@ -103,10 +103,32 @@ fn default_pseudo_huber_ignores_one_wild_target() {
     // The second curve is zero for over half of the rows.
     for curve in [|x: f64| (6.0 * x).sin(), |x: f64| (x - 0.6).max(0.0)] {
         let mut y = map(&x, curve);
-        y[77] = 999_999_999.0;
-        let model = Gam::new(PseudoHuber::default()).fit(&x, &y).unwrap();
-        assert!(model.certificate().status.is_converged());
-        assert_abs_diff_eq!(model.predict(&x).unwrap()[..], map(&x, curve)[..], epsilon = 0.05);
+        for wild in [999_999_999.0, 9.97e36] {
+            y[77] = wild;
+            let model = Gam::new(PseudoHuber::default()).fit(&x, &y).unwrap();
+            assert!(model.certificate().status.is_converged());
+            assert_abs_diff_eq!(model.predict(&x).unwrap()[..], map(&x, curve)[..], epsilon = 0.05);
+        }
+    }
+}
+
+#[test]
+fn the_size_of_a_wild_target_does_not_change_a_robust_fit() {
+    let (x, noise) = (even(100), Random::new(2).vector(100, Random::normal));
+    let free = Basis { degree: 2, tails: Tails::Free, shape: Shape::Any };
+    let increasing = Basis { shape: Shape::Increasing, ..Basis::default() };
+    for (basis, bounds) in [(increasing, None), (increasing, Some([10.0, 80.0])), (free, None)] {
+        let predict = |wild: f64| {
+            let mut y: Vec<f64> =
+                x.iter().zip(&noise).map(|(x, noise)| 100.0 * x * x + noise).collect();
+            y[40] = wild;
+            let case = plain(Kind::PseudoHuber(1.0), &[&x], &y).with(basis, Scaling::Quantile);
+            solved(&Case { bounds, ..case }, 300.0).predictions().to_vec()
+        };
+        let expected = predict(1e6);
+        for wild in [1e15, 9.97e36, 1e300] {
+            assert_abs_diff_eq!(predict(wild)[..], expected[..], epsilon = 1e-3);
+        }
     }
 }
 

@@ -219,7 +219,8 @@ impl Random {
             case.weights = Some(self.vector(n_rows, |random| (3.0 * random.normal()).exp()));
         }
         if self.chance(0.2) && case.kind != Kind::Logistic {
-            case.y[self.below(n_rows)] = self.pick(&[1e3, 1e6]);
+            let is_robust = matches!(case.kind, Kind::PseudoHuber(_));
+            case.y[self.below(n_rows)] = self.pick(&[1e3, if is_robust { 1e30 } else { 1e6 }]);
         }
     }
 }
