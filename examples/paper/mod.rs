@@ -6,7 +6,7 @@ pub mod data;
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use data::{Data, Split};
 use saturating_splines::gam::{Gam, Model, Path, Scaling, Tails};
 use saturating_splines::loss::Loss;
@@ -154,6 +154,8 @@ impl<L: Loss + Copy + 'static> HoldOut<'_, L> {
         for (color, method) in self.methods.iter().enumerate() {
             let gam = method.estimator(self.loss)?.validation(validation.clone());
             let model = gam.fit(&train.table(), &train.y)?;
+            let status = model.certificate().status;
+            ensure!(status.is_converged(), "{}: {status}", method.name);
             report(
                 method.name,
                 model.predict(&test.table())?,

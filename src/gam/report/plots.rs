@@ -164,9 +164,11 @@ fn stems(curve: &Curve, (low, high): (f64, f64)) -> impl Iterator<Item = Series>
 
 fn with_curve(chart: Chart, curve: &Curve) -> Chart {
     let (chart, range) = with_rug(chart, curve);
+    let mut spikes = stems(curve, range).map(|stem| stem.color(2));
     let knots = curve.knots().iter().filter(|x| (range.0..=range.1).contains(*x));
     chart
-        .with_all(stems(curve, range).map(|stem| stem.color(2)))
+        .with_all(spikes.next().map(|first| first.label("at that exact value")))
+        .with_all(spikes)
         .with(Series::line(trace(curve, range)).color(0))
         .with(Series::points(knots.map(|&x| (x, spline_value(curve, x)))).color(0))
 }
