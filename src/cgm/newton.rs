@@ -27,6 +27,8 @@ const MOST_IMBALANCE: f64 = 1e-10;
 const MAX_FORESIGHT: usize = 8;
 /// A step must keep this share of its slope's promise, or it might swing to and fro for ever.
 const SUFFICIENT: f64 = 0.01;
+/// Steps over which the rounding errors of a gradient that is not measured may add up.
+const MAX_CARRIED: usize = 12;
 /// Failed steps in a row before giving up. Each shortens the next fourfold.
 const MAX_FAILURES: usize = 30;
 /// The relative error of the budget in use, when knots nearly coincide.
@@ -49,6 +51,8 @@ pub(super) struct Newton {
     floor: f64,
     hessian: Hessian,
     misses: usize,
+    /// Steps since the gradient was last measured on the rows.
+    n_carried: usize,
     foresight: Survey,
     /// How far rounding has left the loss above its lowest value since the last restart.
     setback: f64,
@@ -92,6 +96,7 @@ impl Newton {
             floor: USUAL_FLOOR,
             hessian,
             misses: 0,
+            n_carried: 0,
             foresight: Survey::default(),
             setback: 0.0,
             dust: DUST,
@@ -124,7 +129,8 @@ impl Newton {
             self.rebuild_hessian_for(n_terms);
         }
         for _ in 0..MAX_FAILURES {
-            let step = self.minimize_model(tau, candidates, quota);
+            let carries = quota.manner == Manner::Usual && self.can_carry_gradient();
+            let step = self.minimize_model(tau, candidates, quota, carries);
             let change = self.evaluate_trial();
             let noise = self.fit.loss_noise();
             let error = (step.decrease + change.slope + change.bend).abs();
@@ -137,7 +143,8 @@ impl Newton {
                 _ => noise,
             };
             if change.decrease >= SUFFICIENT * (-change.slope).max(0.0) - rise_allowed {
-                self.accept_trial();
+                // After a fall larger than what is left, the old gradient's errors would dominate.
+                self.accept_trial(carries && change.decrease <= self.trial.loss);
                 self.multiplier = step.multiplier;
                 self.radius *= 2.0;
                 self.floor = (0.25 * self.floor).max(LOWEST_FLOOR);
@@ -164,9 +171,24 @@ impl Newton {
         false
     }
 
+    /// Whether the Hessian gives the gradient after a step, to well within the tolerance.
+    fn can_carry_gradient(&self) -> bool {
+        let is_exact = self.problem.loss.is_quadratic() && self.penalty.is_none();
+        let is_undamped = self.radius == f64::INFINITY && self.floor <= USUAL_FLOOR;
+        let has_room = self.imbalance == MOST_IMBALANCE && self.n_carried < MAX_CARRIED;
+        is_exact && is_undamped && has_room && self.active.design().advances_cheaply()
+    }
+
     /// Minimises the quadratic model, going on to add the knots that the model itself calls for
-    /// where that saves enough passes over the rows.
-    fn minimize_model(&mut self, tau: f64, candidates: &[Candidate], quota: Quota) -> Step {
+    /// where that saves enough passes over the rows. If it `carries` the gradient, that ends up at
+    /// the minimum.
+    fn minimize_model(
+        &mut self,
+        tau: f64,
+        candidates: &[Candidate],
+        quota: Quota,
+        carries: bool,
+    ) -> Step {
         let (features, residuals) = (&self.problem.features[..], &self.fit.residuals[..]);
         let has_histograms = self.active.design().estimates_up_to().is_some();
         // Smooth atoms are so alike that a step often drops the wrong one.
@@ -183,12 +205,14 @@ impl Newton {
                 residuals,
                 quota.manner == Manner::Merging,
             );
-            let start = (rounds_left > 0).then(|| self.active.mark(residuals));
+            let start = (rounds_left > 0 || carries).then(|| self.active.mark(residuals));
             let step = self.active.minimize(tau, self.dust * self.scale, residuals);
             decrease += step.decrease;
             let Some(start) = start else { return Step { decrease, ..step } };
             self.active.advance_from(start, residuals);
-            candidates = if has_histograms {
+            candidates = if rounds_left == 0 {
+                Vec::new()
+            } else if has_histograms {
                 let (active, multiplier) = (&self.active, step.multiplier);
                 let slack = quota.least_violation;
                 self.foresight.foresee(&Scene { features, active, residuals, multiplier, slack });
@@ -217,7 +241,7 @@ impl Newton {
     /// Catches up with a change of the model or the objective that was not a step.
     pub(super) fn refit(&mut self) {
         self.evaluate_trial();
-        self.accept_trial();
+        self.accept_trial(false);
         self.distrust_hessian();
         self.setback = 0.0;
     }
@@ -241,10 +265,16 @@ impl Newton {
         self.trial.set(objective, predict, Some((&self.fit, curvature)))
     }
 
-    fn accept_trial(&mut self) {
+    fn accept_trial(&mut self, has_gradient: bool) {
         std::mem::swap(&mut self.fit, &mut self.trial);
         let objective = Objective { problem: &self.problem, penalty: self.penalty.as_ref() };
-        *self.active.intercept_mut() += self.fit.balance(objective, self.imbalance);
+        let shift = self.fit.balance(objective, self.imbalance);
+        *self.active.intercept_mut() += shift;
+        if has_gradient && shift == 0.0 {
+            self.n_carried += 1;
+            return self.active.settle_advanced(&self.fit.residuals);
+        }
+        self.n_carried = 0;
         self.active.settle(&self.fit.residuals);
     }
 

@@ -62,8 +62,8 @@ impl Element {
         let mut start = 0.0;
         for (gap, piece) in self.pieces[1..=knots.len()].iter_mut().enumerate() {
             let width = knots.get(gap + 1).map_or(1.0, |next| next.position - knots[gap].position);
-            let [c0, c1, c2, _] = piece.coefficients.map(|coefficient| coefficient * width);
-            piece.coefficients = [start, c0, c1 / 2.0, c2 / 3.0];
+            let [c0, c1, c2, _] = piece.coefficients;
+            piece.coefficients = [start, c0 * width, c1 * width / 2.0, c2 * width / 3.0];
             start = piece.coefficients.iter().sum();
         }
     }
@@ -81,10 +81,11 @@ impl Element {
     pub(super) fn polynomial(&self, interval: usize, origin: f64, width: f64) -> Powers {
         let own = self.pieces[interval.min(self.n_knots)].coefficients_about(origin, width);
         let taylor = self.taylor.coefficients_about(origin, width);
-        std::array::from_fn(|power| own[power] - taylor[power])
+        [own[0] - taylor[0], own[1] - taylor[1], own[2] - taylor[2], own[3] - taylor[3]]
     }
 
     /// The value below the first knot and above the last, where it is constant.
+    #[inline(always)]
     pub(super) fn tails(&self) -> [Option<f64>; 2] {
         let constant = |interval| match self.polynomial(interval, self.taylor.origin, 1.0) {
             [value, 0.0, 0.0, 0.0] => Some(value),

@@ -24,6 +24,9 @@ use crate::Result;
 use crate::simd::axpy;
 use crate::simd::dot;
 
+/// A term that has lost its knots often returns, so its pieces are kept for this many steps.
+const MAX_IDLE_STEPS: usize = 6;
+
 /// The current model. Coordinate 0 is the intercept, and each term's coordinates follow.
 #[derive(Debug)]
 pub(super) struct ActiveSet {
@@ -205,16 +208,21 @@ impl ActiveSet {
 
     /// Accepts the current model, whose residuals are given, and frees what it no longer needs.
     pub(super) fn settle(&mut self, residuals: &[f64]) {
-        self.terms.retain_mut(|term| {
-            let is_used = !term.coordinates().is_empty();
-            if is_used {
-                term.coarsen(&mut *self.design, residuals);
-            } else {
-                self.design.remove(&term.layout);
-            }
-            is_used
-        });
+        self.settle_advanced(residuals);
         self.design.measure_gradient(&layouts(&self.terms), residuals);
+    }
+
+    /// The same when the gradient has been advanced to the current model.
+    pub(super) fn settle_advanced(&mut self, residuals: &[f64]) {
+        self.terms.retain_mut(|term| {
+            term.idle_steps = if term.coordinates().is_empty() { term.idle_steps + 1 } else { 0 };
+            match term.idle_steps {
+                0 => term.coarsen(&mut *self.design, residuals),
+                1..=MAX_IDLE_STEPS => {}
+                _ => self.design.remove(&term.layout),
+            }
+            term.idle_steps <= MAX_IDLE_STEPS
+        });
     }
 
     /// Writes the gradient to `buffers.product`. The intercept is always at its optimum.
@@ -272,7 +280,7 @@ impl ActiveSet {
 
     pub(super) fn solution(&self) -> Result<Solution> {
         let mut solution = Solution { intercept: self.coordinates[0], terms: Vec::new() };
-        for term in &self.terms {
+        for term in self.terms.iter().filter(|term| !term.coordinates().is_empty()) {
             let (function, constant) = term.function(&self.coordinates)?;
             solution.intercept += constant;
             let budget = self.spent_by(term);

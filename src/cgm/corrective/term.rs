@@ -8,6 +8,7 @@ use crate::cgm::data::{Data, Family, Knot};
 use crate::cgm::design::{Design, Layout, Powers};
 use crate::cgm::{Feature, Function};
 use crate::measure::{MAX_DEGREE, Piece, Spline};
+use crate::simd::axpy;
 use crate::{Error, Result};
 
 /// The term's coordinates are those of its free powers, then those of its knots.
@@ -25,6 +26,8 @@ pub(in crate::cgm) struct Term {
     pub layout: Layout,
     /// The positions of knots that the next step should drop if it can.
     pub(super) leaving: Vec<f64>,
+    /// Steps in a row after which it had no coordinates.
+    pub(super) idle_steps: usize,
     knots: Knots,
     /// Whether the fields below lag behind the knots or the spans.
     is_stale: bool,
@@ -55,6 +58,7 @@ impl Term {
             free_curvature: [0.0; MAX_DEGREE],
             null_powers: [0.0; MAX_DEGREE],
             leaving: Vec::new(),
+            idle_steps: 0,
             knots: Knots::new(basis),
             is_stale: true,
             cuts: Vec::new(),
@@ -126,7 +130,6 @@ impl Term {
         let is_level = usize::from(self.data().family == Family::Levels);
         self.cuts.clear();
         self.cuts.extend(self.knots.list().iter().flat_map(|knot| knot.cut..=knot.cut + is_level));
-        self.cuts.sort_unstable();
     }
 
     /// Cuts the spans wherever the knots demand.
@@ -255,7 +258,7 @@ impl Term {
             for (index, (element, coordinate)) in elements.iter().zip(own).enumerate() {
                 let first_knot = index.saturating_sub(self.n_free);
                 let part = element.polynomial(interval.saturating_sub(first_knot), origin, width);
-                sum = std::array::from_fn(|power| sum[power] + coordinate * part[power]);
+                axpy(*coordinate, &part, &mut sum);
             }
             let scale = 1.0 / (width * data.unit);
             let piece = Piece { origin: origin * data.unit, scale, coefficients: sum };

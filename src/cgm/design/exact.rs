@@ -5,6 +5,7 @@
 
 use super::moments::{Block, Moments, block_from, powers};
 use super::rows::Rows;
+use super::tabulated::Tabulated;
 use super::{Layout, Owner, Powers, Source, Span, Step, middle};
 use crate::cgm::data::Data;
 use crate::simd::vectorized;
@@ -15,7 +16,9 @@ const LARGEST_ERROR_GROWTH: f64 = 1e3;
 #[derive(Debug)]
 pub(super) struct Exact {
     rows: Rows,
+    /// The function to predict with: in `tabulated`, unless that is empty.
     polynomials: Vec<Powers>,
+    tabulated: Tabulated,
     /// By slot.
     wear: Vec<Wear>,
 }
@@ -29,7 +32,8 @@ struct Wear {
 
 impl Exact {
     pub(super) fn new(n_rows: usize, n_features: usize) -> Self {
-        Self { rows: Rows::new(n_rows, n_features), polynomials: Vec::new(), wear: Vec::new() }
+        let (polynomials, tabulated, wear) = Default::default();
+        Self { rows: Rows::new(n_rows, n_features), polynomials, tabulated, wear }
     }
 
     /// Moves a piece's rows out of the slot `from` into its own, and measures it. The mirror
@@ -128,11 +132,15 @@ impl<const W: usize> Source<W> for Exact {
         }
     }
 
-    fn load(&mut self, _: &[&Layout], polynomials: &[Powers]) {
+    fn load(&mut self, layouts: &[&Layout], polynomials: &[Powers]) {
+        self.tabulated.load(if Tabulated::pays(layouts) { layouts } else { &[] }, polynomials);
         polynomials.clone_into(&mut self.polynomials);
     }
 
     fn predict(&self, start: usize, eta: &mut [f64]) {
+        if !self.tabulated.is_empty() {
+            return self.tabulated.add_to(start, eta);
+        }
         vectorized(
             #[inline(always)]
             || self.rows.predict::<W>(&self.polynomials, start, eta),
@@ -167,6 +175,10 @@ impl<const W: usize> Source<W> for Exact {
             let own = into.blocks[slot][slot][0];
             (0..W).for_each(|power| moments[power] += changes[power] + step.constant * own[power]);
         }
+    }
+
+    fn advances_cheaply(&self, n_slots: usize) -> bool {
+        W == 2 && n_slots * n_slots < self.rows.capacity()
     }
 
     fn measure_hessian(&mut self, layouts: &[&Layout], residuals: &[f64], into: &mut Moments<W>) {

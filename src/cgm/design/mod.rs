@@ -12,6 +12,7 @@ mod pieces;
 mod rows;
 mod seat;
 mod tables;
+mod tabulated;
 
 use std::fmt::Debug;
 use std::ops::Range;
@@ -54,7 +55,7 @@ pub(super) trait Design: Debug + Send + Sync {
     /// Cuts a term's pieces, of which there may be none yet, at every one of `cuts` (ascending).
     fn refine(&mut self, layout: &mut Layout, cuts: &[usize], residuals: &[f64]);
 
-    /// Joins the pieces that none of `cuts` keeps apart. The gradient must be measured again.
+    /// Joins the pieces that none of `cuts` keeps apart.
     fn coarsen(&mut self, layout: &mut Layout, cuts: &[usize], residuals: &[f64]);
 
     /// Forgets a term.
@@ -77,6 +78,9 @@ pub(super) trait Design: Debug + Send + Sync {
     /// Moves the gradient along a step, as the Hessian predicts. Unless there are histograms, which
     /// move too, no piece may be cut before the gradient is measured again.
     fn advance(&mut self, layouts: &[&Layout], step: Step, measured: &[f64]);
+
+    /// Whether [`advance`](Self::advance) is exact for a quadratic loss, and cheaper than measuring.
+    fn advances_cheaply(&self) -> bool;
 
     /// The curvature of each row in the Hessian. After a change, call
     /// [`measure_hessian`](Self::measure_hessian).
@@ -151,6 +155,10 @@ trait Source<const W: usize>: Debug + Send + Sync {
         residuals: &[f64],
         into: &mut Moments<W>,
     );
+
+    fn advances_cheaply(&self, _n_slots: usize) -> bool {
+        false
+    }
 
     fn estimates_up_to(&self) -> Option<usize> {
         None

@@ -113,6 +113,10 @@ impl<S: Source<W>, const W: usize> Design for Pieces<S, W> {
         self.source.advance(layouts, step, measured, &mut self.moments);
     }
 
+    fn advances_cheaply(&self) -> bool {
+        self.source.advances_cheaply(self.n_slots())
+    }
+
     fn curvature_mut(&mut self) -> &mut [f64] {
         &mut self.moments.curvature
     }

@@ -4,6 +4,9 @@ use crate::cgm::Tails;
 use crate::cgm::data::{Data, Family};
 use crate::measure::MAX_DEGREE;
 
+/// From this many rows per code on, summing each code's rows beats a running sum over all.
+const MANY_TIES: usize = 48;
+
 /// g(t) = Σ r_i·(x_i − t)₊^k / k!, up to a polynomial that the constraints make irrelevant.
 #[derive(Debug, Default)]
 pub(in crate::cgm) struct Profile {
@@ -92,6 +95,15 @@ impl Profile {
             (column.start(anchor), column.start(anchor + 1), column.n_rows());
         let has_ties = n_codes < n_rows;
         let tails = &mut self.by_degree[0];
+        if n_rows >= MANY_TIES * n_codes {
+            let total = |code: usize| sum_at(column.rows(code..code + 1), residuals);
+            (tails[0], tails[n_codes]) = (0.0, 0.0);
+            (0..anchor).for_each(|code| tails[code + 1] = tails[code] - total(code));
+            (anchor + 1..n_codes)
+                .rev()
+                .for_each(|code| tails[code] = tails[code + 1] + total(code));
+            return;
+        }
         let running = if has_ties { &mut self.running } else { &mut *tails };
         grow(running, n_rows + 1);
         (running[0], running[n_rows]) = (0.0, 0.0);
@@ -128,6 +140,17 @@ fn grow(buffer: &mut Vec<f64>, length: usize) {
     if buffer.len() < length {
         buffer.resize(length, 0.0);
     }
+}
+
+#[inline(always)]
+fn sum_at(rows: &[u32], values: &[f64]) -> f64 {
+    let (groups, rest) = rows.as_chunks::<4>();
+    let mut sums = [0.0; 4];
+    for group in groups {
+        (0..4).for_each(|lane| sums[lane] += values[group[lane] as usize]);
+    }
+    let rest: f64 = rest.iter().map(|&row| values[row as usize]).sum();
+    rest + ((sums[0] + sums[1]) + (sums[2] + sums[3]))
 }
 
 /// Running sums within a group of four, which need not wait for the sum so far.
