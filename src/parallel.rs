@@ -159,3 +159,29 @@ mod race {
         }
     }
 }
+
+#[cfg(all(test, feature = "parallel"))]
+mod tests {
+    use super::*;
+    use crate::Error;
+
+    #[test]
+    fn a_race_is_reviewed_in_order_and_ignores_what_ran_ahead() {
+        for (n_threads, failing_step) in [(1, 9), (2, 9), (7, 9), (1, 8), (7, 8)] {
+            let advance = |runner: &mut usize, step: usize, _: &AtomicBool| {
+                *runner += 10;
+                if step == failing_step { Err(Error::NoRows) } else { Ok(*runner) }
+            };
+            let mut seen = Vec::new();
+            let review = |results: Vec<usize>| {
+                seen.push(results);
+                if seen.len() == 9 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            };
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(n_threads).build().unwrap();
+            let outcome = pool.install(|| lockstep(vec![0, 1, 2], 100, advance, review));
+            assert_eq!(outcome.is_ok(), failing_step == 9);
+            let step = |step: usize| vec![10 * step, 10 * step + 1, 10 * step + 2];
+            assert_eq!(seen, (1..=failing_step).map(step).collect::<Vec<_>>());
+        }
+    }
+}

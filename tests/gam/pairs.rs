@@ -43,7 +43,7 @@ fn every_kind_of_pair_is_learnt_and_found() {
 }
 
 #[test]
-fn the_model_has_the_certified_loss_and_one_answer_for_each_row() {
+fn the_model_has_the_certified_loss_and_predicts_single_rows_without_allocating() {
     let (mut data, shift) = interacting(400, 3);
     let mut weights = Random::new(4).uniform(400);
     // A level that only a row without weight has makes the table's codes differ from the model's.
@@ -61,7 +61,8 @@ fn the_model_has_the_certified_loss_and_one_answer_for_each_row() {
             let (dose, noise, site) = (data.dose[row], data.noise[row], data.site[row]);
             let values: [Value; 5] =
                 [dose.into(), age.into(), noise.into(), site.into(), shift[row].into()];
-            assert_eq!(model.predict_row(&values).unwrap(), batch[row]);
+            let predict = || assert_eq!(model.predict_row(&values).unwrap(), batch[row]);
+            assert_eq!(allocation_counter::measure(predict).count_total, 0);
             assert_eq!(parts.row(row).iter().sum::<f64>(), batch[row]);
         }
         assert_eq!(model.unseen_levels(&table).unwrap().len(), 1);

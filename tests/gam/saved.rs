@@ -96,6 +96,7 @@ fn exercise(json: &str) {
     let table = data.table().categorical("shift", ["day"; 20]);
     assert!(model.predict(&table).unwrap_or_default().iter().all(|p| p.is_finite()));
     let _ = (model.contributions(&table), model.unseen_levels(&table), model.left_out());
+    let _ = (model.to_string(), model.to_sql());
     assert_eq!(Model::from_json(&model.to_json().unwrap()).unwrap(), model);
 }
 

@@ -21,6 +21,8 @@ const SMALL_MODEL: f64 = 50.0;
 const LARGE_MODEL: f64 = 300.0;
 /// A large model must gain this share of its score for each relative growth of its size.
 const LEAST_RETURN: f64 = 0.05;
+/// Before the refit, a model with pairs spends most new knots on pairs that hardly matter.
+const LEAST_RETURN_OF_NEW_PAIRS: f64 = 0.3;
 
 /// The spacing of an automatic grid.
 #[derive(Clone, Copy, Debug)]
@@ -94,11 +96,16 @@ pub(super) fn has_turned(tuning: &Tuning, scores: &[Vec<Score>], n_rows: f64) ->
     (span >= CLEAR_SPAN && is_worse) || (span >= LEVEL_SPAN && stays_level)
 }
 
-/// Whether the model is large and its last growth has bought little. The steps beyond would take
-/// longer than all those before.
-pub(super) fn has_levelled(tuning: &Tuning) -> bool {
+/// Whether the model is large and its last growth has bought little, so that the steps beyond
+/// would take longer than all those before. The last round of an additive fit never ends so.
+pub(super) fn has_levelled(tuning: &Tuning, spacing: Spacing, has_pairs: bool) -> bool {
+    let least_return = match (spacing, has_pairs) {
+        (Spacing::Coarse, true) => LEAST_RETURN_OF_NEW_PAIRS,
+        (Spacing::Coarse, false) | (_, true) => LEAST_RETURN,
+        (_, false) => return false,
+    };
     let [constant, .., before, last] = tuning.points() else { return false };
     let at_stake = last.score.min(constant.score - last.score);
     let growth = (last.size / before.size).ln();
-    last.size > LARGE_MODEL && before.score - last.score < LEAST_RETURN * growth * at_stake
+    last.size > LARGE_MODEL && before.score - last.score < least_return * growth * at_stake
 }

@@ -99,7 +99,7 @@ impl<F: Fitter> Job<'_, F> {
         };
 
         let has_pairs = folds.iter().any(|fold| fold.features.has_pairs());
-        let is_thrifty = has_pairs || matches!(spacing, Spacing::Coarse);
+
         let choice = self.design.settings.validation.choice;
         let mut scores = vec![Vec::new(); folds.len()];
         let mut solutions: Vec<Vec<F::Solution>> = Vec::new();
@@ -114,7 +114,7 @@ impl<F: Fitter> Job<'_, F> {
             let turned = || {
                 let tuning = Tuning::new(so_far, &scores, choice);
                 grid::has_turned(&tuning, &scores, n_rows)
-                    || (is_thrifty && grid::has_levelled(&tuning))
+                    || grid::has_levelled(&tuning, spacing, has_pairs)
             };
             if self.monitor.stopped().is_some() || (given.is_none() && (exhausted || turned())) {
                 return ControlFlow::Break(());

@@ -3,18 +3,18 @@
 use std::f64::consts::PI;
 
 use crate::cgm::{Basis, Column, Feature};
-use crate::gam::design::{Data, Design, Part, Recipe};
+use crate::gam::design::{Data, Design, Part, Recipe, fill_value};
 use crate::gam::model::project;
 use crate::gam::settings::in_column;
 use crate::target::Observations;
-use crate::{Result, parallel, robust};
+use crate::{Result, limits, parallel, robust};
 
 /// Half a turn is cut into this many equal angles. The two axes are the main effects already.
 const ANGLES: usize = 8;
-/// A numeric feature is cut at its quantiles into at most this many strips.
+/// Two features that both have more distinct values than this get ridges, and others strips.
+const FEW_VALUES: usize = 32;
+/// A numeric feature is cut at its quantiles into at most this many parts.
 const STRIPS: usize = 8;
-const STRIP_PENALTY: f64 = 1.0;
-const RIDGE_PENALTY: f64 = 1.0;
 /// The most common levels of a categorical feature, up to this many, each get a strip.
 const LEVEL_STRIPS: usize = 32;
 /// The interquartile range of normal noise, in standard deviations.
@@ -108,7 +108,7 @@ impl Marginal {
         let data = design.raw(column, rows);
         let mut side = Side::default();
         if let Data::Numbers(values) = &data {
-            side.fill = crate::gam::design::fill_value(values, rows);
+            side.fill = fill_value(values, rows);
             let widen = |(low, high): (f64, f64), &x: &f64| (low.min(x), high.max(x));
             side.range = values.iter().fold((side.fill, side.fill), widen);
         }
@@ -157,37 +157,47 @@ impl Marginal {
             (0..STRIPS).map(|strip| self.quantile(strip as f64 / STRIPS as f64)).collect()
         };
         edges.dedup();
-        edges.push(f64::MAX);
-        edges.windows(2).map(|edge| (edge[0], edge[1])).collect()
+        // A strip runs from a cut to the nearer end, so that neighbouring values share their splines.
+        let strip = |cut: usize| match 2 * cut <= edges.len() {
+            true => (edges[0], edges[cut]),
+            false => (edges[cut], f64::MAX),
+        };
+        (1..edges.len()).map(strip).collect()
     }
 }
 
 fn projections(marginals: &[Marginal; 2], rows: &Observations) -> Vec<Projection> {
-    let mut all = Vec::new();
+    let are_continuous = marginals.iter().all(|marginal| marginal.shares.len() > FEW_VALUES);
     match marginals.each_ref().map(|marginal| marginal.n_codes) {
-        [Some(height), Some(width)] if u32::try_from(height * width).is_ok() => {
-            all.push(Projection::Cells { width: width as u32 });
+        [Some(_), Some(width)] => {
+            vec![Projection::Cells { width: width as u32 }]
         }
-        [None, None] => {
-            let centres = marginals.each_ref().map(|marginal| marginal.side.fill);
-            let scales = marginals.each_ref().map(Marginal::scale);
+        [None, None] if are_continuous => ridges(marginals),
+        _ => [0, 1].into_iter().flat_map(|gate| strips(marginals, gate, rows)).collect(),
+    }
+}
 
-            all.extend((1..ANGLES).filter(|step| 2 * step != ANGLES).map(|step| {
-                let (sin, cos) = (PI * step as f64 / ANGLES as f64).sin_cos();
-                Projection::Ridge { centres, slopes: [cos / scales[0], sin / scales[1]] }
-            }));
-        }
-        _ => {}
+fn ridges(marginals: &[Marginal; 2]) -> Vec<Projection> {
+    let centres = marginals.each_ref().map(|marginal| marginal.side.fill);
+    let scales = marginals.each_ref().map(Marginal::scale);
+    let ridge = |step: usize| {
+        let (sin, cos) = (PI * step as f64 / ANGLES as f64).sin_cos();
+        Projection::Ridge { centres, slopes: [cos / scales[0], sin / scales[1]] }
+    };
+    (1..ANGLES).filter(|step| 2 * step != ANGLES).map(ridge).collect()
+}
+
+fn strips(marginals: &[Marginal; 2], gate: usize, rows: &Observations) -> Vec<Projection> {
+    if marginals[1 - gate].n_codes.is_some() {
+        return Vec::new();
     }
-    for gate in [0, 1].into_iter().filter(|gate| marginals[1 - gate].n_codes.is_none()) {
-        let (gates, values) = (&marginals[gate].coordinates, &marginals[1 - gate].coordinates);
-        all.extend(marginals[gate].strips().into_iter().filter_map(|(from, to)| {
-            let inside = (0..rows.len()).filter(|&row| (from..to).contains(&gates[row]));
-            let rest = robust::weighted_median(inside.map(|row| (values[row], rows.weight(row))))?;
-            Some(Projection::Strip { gate, from, to, rest })
-        }));
-    }
-    all
+    let (gates, values) = (&marginals[gate].coordinates, &marginals[1 - gate].coordinates);
+    let strip = |(from, to): (f64, f64)| {
+        let inside = (0..rows.len()).filter(|&row| (from..to).contains(&gates[row]));
+        let rest = robust::weighted_median(inside.map(|row| (values[row], rows.weight(row))))?;
+        Some(Projection::Strip { gate, from, to, rest })
+    };
+    marginals[gate].strips().into_iter().filter_map(strip).collect()
 }
 
 /// The derived features of each pair, learnt from `rows` alone.
@@ -212,6 +222,9 @@ fn encode_pair(
     if marginals.iter().any(|marginal| marginal.shares.len() < 2) {
         return Ok(Vec::new());
     }
+    let cells =
+        marginals.iter().fold(1, |cells: usize, m| cells.saturating_mul(m.n_codes.unwrap_or(0)));
+    limits::check("the number of pairs of levels", cells, u32::MAX as usize)?;
     let sides = marginals.each_ref().map(|marginal| marginal.side);
     let penalty = design.columns[column].penalty.max(design.columns[other].penalty);
     let encode = |projection: Projection| {
@@ -223,12 +236,8 @@ fn encode_pair(
                 Feature::spline(Column::new(&values)?, Basis::default(), scaling, weights)?
             }
         };
-        let price = match projection {
-            Projection::Strip { .. } => STRIP_PENALTY,
-            _ => RIDGE_PENALTY,
-        };
         let part = Part::Pair(Box::new(Derived { other, sides, projection }));
-        Ok((Recipe { column, part }, feature.with_penalty(penalty * price)?))
+        Ok((Recipe { column, part }, feature.with_penalty(penalty)?))
     };
     projections(&marginals, rows).into_iter().map(encode).collect()
 }
