@@ -155,7 +155,9 @@ impl<L> Gam<L> {
     /// Sets the budgets that a path visits, in this order, or that a fit chooses among. Replaces
     /// [`tau`](Self::tau). See also [`geometric_grid`](super::geometric_grid).
     pub fn grid(self, taus: impl IntoIterator<Item = f64>) -> Self {
-        self.set(|settings| settings.budget = Budget::Grid(taus.into_iter().collect()))
+        // One more than the limit is enough for the refusal.
+        let taus = taus.into_iter().take(crate::limits::MAX_PATH_POINTS + 1);
+        self.set(|settings| settings.budget = Budget::Grid(taus.collect()))
     }
 
     /// Sets the held-out rows that tuning scores, and the rule by which it chooses.

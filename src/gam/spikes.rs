@@ -16,6 +16,9 @@ use crate::target::Observations;
 const FEWEST_ROWS: f64 = 5.0;
 /// Only a column's commonest values are offered.
 const MOST_VALUES: usize = 256;
+/// Together they may have this share of the rows. With more, spikes would take over the smooth
+/// part of the curve, and leave the values between them with no effect at all.
+const MOST_SHARE: f64 = 0.25;
 /// The values' χ² must be this many standard deviations above that of noise.
 const LEAST_EVIDENCE: f64 = 6.0;
 /// And this many times as large. Weaker effects cost more in variance than they explain.
@@ -47,7 +50,11 @@ pub(super) fn encode(
         let runs = runs(&values, rows, slopes)?;
         let (chi_squared, count) =
             (runs.iter().map(|run| run.chi_squared).sum(), runs.len() as f64);
-        if standardised(chi_squared, count) > LEAST_EVIDENCE && chi_squared > LEAST_RATIO * count {
+        let share = runs.iter().map(|run| run.rows).sum::<f64>() / rows.effective_len();
+        if share <= MOST_SHARE
+            && standardised(chi_squared, count) > LEAST_EVIDENCE
+            && chi_squared > LEAST_RATIO * count
+        {
             let mut repeated: Vec<f64> = runs.iter().map(|run| run.value).collect();
             repeated.sort_by(f64::total_cmp);
             let feature = Feature::levels_beside_baseline(&codes(&repeated, &values))?;
@@ -75,8 +82,8 @@ fn runs(values: &[f64], rows: &Observations, slopes: &Slopes) -> Result<Vec<Run>
     };
     let mut runs: Vec<Run> = sorted.values().iter().enumerate().filter_map(run).collect();
     runs.sort_by(|a, b| b.rows.total_cmp(&a.rows));
-    runs.truncate(MOST_VALUES);
-    Ok(runs)
+    // The commonest value is left to the spline, which it anchors.
+    Ok(runs.into_iter().skip(1).take(MOST_VALUES).collect())
 }
 
 /// For each value, 1 plus its position in `repeated`, or 0 if it is not there.

@@ -99,22 +99,29 @@ fn impossible_folds_are_refused() {
 #[test]
 fn single_values_that_decide_the_class_become_spikes() {
     let mut random = Random::new(5);
-    let x = DMatrix::from_vec(3000, 3, map(&random.uniform(9000), |u| (60.0 * u).floor()));
-    let chance = |row: usize| match x[(row, 0)] as usize % 4 {
+    let mut x = DMatrix::from_vec(3000, 3, map(&random.uniform(9000), |u| (40.0 * u).floor()));
+    let everywhere = x.clone();
+    x.view_mut((700, 0), (2300, 1)).fill(-1.0);
+    let chance = |x: &DMatrix<f64>, row: usize| match x[(row, 0)] as i32 % 4 {
         0 => 1.0,
         2 => 0.0,
-        _ => x[(row, 1)] / 60.0,
+        _ => x[(row, 1)] / 40.0,
     };
     let draws = random.uniform(3000);
-    let y: Vec<f64> = (0..3000).map(|row| f64::from(draws[row] < chance(row))).collect();
+    let classes =
+        |x| (0..3000).map(|row| f64::from(draws[row] < chance(x, row))).collect::<Vec<_>>();
+    let y = classes(&x);
     let spikes = |model: &Model| match model.term("x0").map(Term::effect) {
         Some(Effect::Curve(curve)) => curve.spikes.clone(),
         _ => Vec::new(),
     };
     let gam = Gam::new(Logistic);
     let model = gam.fit(&x, &y).unwrap();
-    let strong: Vec<f64> = spikes(&model).iter().filter(|s| s.1 > 2.0).map(|s| s.0).collect();
-    assert_eq!(strong, (0..15).map(|i| f64::from(4 * i)).collect::<Vec<_>>(), "{model}");
+    let found = spikes(&model);
+    let is_right = |&&(at, effect): &&(f64, f64)| at % 4.0 == if effect > 0.0 { 0.0 } else { 2.0 };
+    assert!(found.iter().filter(is_right).count() >= 18 && found[0].0 >= 0.0, "{found:?}");
+    // Where nearly every row has a repeated value, spikes would displace the curve.
+    assert_eq!(spikes(&gam.fit(&everywhere, &classes(&everywhere)).unwrap()), []);
     let eta = model.predict_link(&x).unwrap();
     let loss: f64 = eta.iter().zip(&y).map(|(&eta, &y)| Logistic.value(eta, y)).sum();
     assert_relative_eq!(loss, model.certificate().loss, max_relative = 1e-9);
