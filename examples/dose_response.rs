@@ -17,7 +17,7 @@ fn truth(dose: f64) -> f64 {
     power / (1.0 + power)
 }
 
-fn main() -> Result<(), Box<dyn std::error::Error>> {
+fn main() -> saturating_splines::Result<()> {
     let mut random = Xoshiro256PlusPlus::seed_from_u64(1);
     let doses: Vec<f64> = (0..150).map(|_| random.random_range(1.0..7.0)).collect();
     let observe = |&dose: &f64| truth(dose) + 0.08 * random.sample::<f64, _>(StandardNormal);

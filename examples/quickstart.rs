@@ -14,7 +14,7 @@ use saturating_splines::{Choice, Table, Validation};
 
 const ROWS: usize = 2000;
 
-fn main() -> Result<(), Box<dyn std::error::Error>> {
+fn main() -> saturating_splines::Result<()> {
     let (table, crop) = field_trial();
 
     // Cross-validation chooses the budget. The one-standard-error rule leans to fewer terms.

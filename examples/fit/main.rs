@@ -169,6 +169,9 @@ fn sql_settings(options: &Options, sheet: &Sheet) -> Result<Sql> {
         options::Dialect::Standard => Dialect::Standard,
         options::Dialect::Spark => Dialect::Spark,
     });
+    if let Some(table) = &options.output.sql_table {
+        sql = sql.table(table);
+    }
     if let Some(offset) = &options.columns.offset {
         sql = sql.offset(&sheet.names()[sheet.find(offset)?]);
     }

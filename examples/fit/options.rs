@@ -133,6 +133,9 @@ pub struct Output {
     /// How the SQL quotes names and levels
     #[arg(long, default_value = "standard", requires = "sql")]
     pub dialect: Dialect,
+    /// The table that the SQL reads; naming it makes a missing column an error in every engine
+    #[arg(long, value_name = "NAME", requires = "sql")]
+    pub sql_table: Option<String>,
     /// Print one JSON object, and not the summary
     #[arg(long)]
     pub json: bool,

@@ -1,11 +1,12 @@
 //! A grid of charts as one SVG document.
 
+use std::fs;
 use std::path::Path;
-use std::{fs, io};
 
 use super::canvas::{self, Font};
 use super::chart::Chart;
 use super::panel::{Margins, Panel};
+use crate::{Error, Result};
 
 const TITLE: Font = Font::new(16.0).bold().starting();
 const BORDER: f64 = 10.0;
@@ -96,13 +97,13 @@ impl Figure {
     /// Writes the SVG document to a file, creating its folder if need be.
     ///
     /// # Errors
-    /// If the folder or the file cannot be written. The message names the file.
-    pub fn save(&self, path: impl AsRef<Path>) -> io::Result<()> {
+    /// [`Error::Io`] if the folder or the file cannot be written.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
         path.parent()
             .map_or(Ok(()), fs::create_dir_all)
             .and_then(|()| fs::write(path, self.to_svg()))
-            .map_err(|e| io::Error::new(e.kind(), format!("cannot write {}: {e}", path.display())))
+            .map_err(|cause| Error::Io { path: path.to_owned(), cause })
     }
 }
 

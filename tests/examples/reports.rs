@@ -53,7 +53,12 @@ fn the_summary_shows_the_tuning_the_positive_class_and_an_early_stop() {
     let target = || Target::labels(y.iter().map(|&y| if y > 20.0 { "high" } else { "low" }));
     let tuned = Gam::new(Logistic).fit(&table, target()).unwrap();
     let summary = tuned.to_string();
-    for part in ["log-odds of `low` against `high`", "Tuned on 5 folds", "within one error"] {
+    for part in [
+        "log-odds of `low` against `high`",
+        "Tuned on 5 folds",
+        "within one error",
+        "% below that at tau = 0",
+    ] {
         assert!(summary.contains(part), "{summary}");
     }
     assert!(svg_texts(&tuned.plot_tuning().unwrap().to_svg()).contains(&"features".to_owned()));

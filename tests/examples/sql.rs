@@ -140,6 +140,16 @@ fn model_of_levels(name: &str, level: &str) -> Model {
 }
 
 #[test]
+fn naming_the_table_turns_a_misnamed_column_into_an_error() {
+    let sql = model_of_levels("town", "Cork").to_sql_with(&Sql::new().table("t")).unwrap();
+    let cork = || vec![Value::Text("Cork".into())];
+    assert!(evaluate(&sql, &[("town", "TEXT", cork())])[0].unwrap() > 0.5);
+    assert!(
+        database(&[("city", "TEXT", cork())]).prepare(&format!("SELECT {sql} FROM t")).is_err()
+    );
+}
+
+#[test]
 fn spark_gets_backticks_and_backslashes() {
     let sql = model_of_levels("a`b", "it's\\").to_sql_with(&Sql::new().dialect(Dialect::Spark));
     assert!(sql.unwrap().contains(r"WHEN `a``b` = 'it\'s\\' THEN"));

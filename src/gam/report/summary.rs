@@ -16,7 +16,7 @@ const LEVELS_SHOWN: usize = 3;
 /// stopped. The alternate form, `{:#}`, adds the effect at every knot and level.
 impl fmt::Display for Model {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write_heading(f, self, self.n_knots())?;
+        write_heading(f, self, self.n_knots(), self.tuning())?;
         writeln!(f, "{}\n\nIntercept {}", scale_of_effects(self), number(self.intercept()))?;
         let terms = self.terms().iter().map(|term| Line {
             name: term.name().to_owned(),
@@ -44,7 +44,7 @@ impl fmt::Display for Model {
 /// every knot and level.
 impl fmt::Display for MulticlassModel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write_heading(f, &self.scores()[0], self.n_knots())?;
+        write_heading(f, &self.scores()[0], self.n_knots(), self.tuning())?;
         writeln!(
             f,
             "Terms add up to one score per class, whose softmax gives the probabilities\n"
@@ -80,14 +80,24 @@ struct Line {
     notes: Vec<String>,
 }
 
-fn write_heading(f: &mut fmt::Formatter<'_>, model: &Model, knots: usize) -> fmt::Result {
+fn write_heading(
+    f: &mut fmt::Formatter<'_>,
+    model: &Model,
+    knots: usize,
+    tuning: Option<&Tuning>,
+) -> fmt::Result {
     let (loss, rows) = (text::name(model.loss_name()), count(model.n_rows(), "row"));
     writeln!(f, "Additive model with {loss} loss, fitted to {rows}")?;
     let (selected, inputs) = (model.selected().len(), count(model.inputs().len(), "feature"));
     write!(f, "Uses {selected} of {inputs} with {}", count(knots, "knot"))?;
-    let explained = 1.0 - model.certificate().loss / model.null_loss();
-    if explained > 0.0 {
-        write!(f, ", and explains {:.1}% of the training loss", 100.0 * explained)?;
+    // The training loss would mislead: one wild target makes up nearly all of a robust fit's.
+    if let Some(tuning) = tuning
+        && let Some(simplest) = tuning.points().first().filter(|point| point.parameter == 0.0)
+        && let Some(chosen) = tuning.points().iter().find(|p| p.parameter == tuning.chosen())
+        && chosen.score < simplest.score
+    {
+        let saved = 100.0 * (1.0 - chosen.score / simplest.score);
+        write!(f, "; held-out loss is {saved:.1}% below that at tau = 0")?;
     }
     writeln!(f)
 }

@@ -15,6 +15,9 @@ use crate::{Error, Result};
 #[non_exhaustive]
 pub enum Dialect {
     /// `"name"` and `'it''s'`: the SQL standard, as in PostgreSQL, DuckDB and SQLite.
+    ///
+    /// SQLite takes a quoted name that is no column for a text, and MySQL, BigQuery and Spark take
+    /// every one so. With [`Sql::table`], each such mistake is an error and not a wrong score.
     #[default]
     Standard,
     /// `` `name` `` and `'it\'s'`, as in Spark SQL.
@@ -26,6 +29,7 @@ pub enum Dialect {
 #[must_use]
 pub struct Sql {
     dialect: Dialect,
+    table: Option<String>,
     offset: Option<String>,
     exposure: Option<String>,
     link_scale: bool,
@@ -42,6 +46,11 @@ impl Sql {
         Self { dialect, ..self }
     }
 
+    /// Qualifies every column with the name or alias of its table.
+    pub fn table(self, table: impl Into<String>) -> Self {
+        Self { table: Some(table.into()), ..self }
+    }
+
     /// Names the column that holds the offset.
     pub fn offset(self, column: impl Into<String>) -> Self {
         Self { offset: Some(column.into()), ..self }
@@ -55,6 +64,13 @@ impl Sql {
     /// Gives η, and not the mean or the probability.
     pub fn link_scale(self) -> Self {
         Self { link_scale: true, ..self }
+    }
+
+    fn column(&self, name: &str) -> Result<String> {
+        match &self.table {
+            Some(table) => Ok(format!("{}.{}", self.name(table)?, self.name(name)?)),
+            None => self.name(name),
+        }
     }
 
     fn name(&self, name: &str) -> Result<String> {
@@ -121,13 +137,13 @@ impl Model {
             addends.push(sql.pair(pair)?);
         }
         if let Some(offset) = &sql.offset {
-            addends.push(sql.name(offset)?);
+            addends.push(sql.column(offset)?);
         }
         if let Some(exposure) = &sql.exposure {
             if self.link() != Link::Log {
                 return Err(Error::Unsupported { what: "an exposure without a log link".into() });
             }
-            addends.push(format!("LN({})", sql.name(exposure)?));
+            addends.push(format!("LN({})", sql.column(exposure)?));
         }
         let eta = sum(&addends);
         Ok(match if sql.link_scale { Link::Identity } else { self.link() } {
@@ -152,7 +168,7 @@ impl MulticlassModel {
         self.to_sql_with(&Sql::new())
     }
 
-    /// [`to_sql`](Self::to_sql) in another dialect, or with the scores alone.
+    /// [`to_sql`](Self::to_sql) in another dialect, on another table, or with the scores alone.
     ///
     /// # Errors
     /// As for [`to_sql`](Self::to_sql), and [`Error::Unsupported`] for an offset or exposure.
@@ -160,11 +176,13 @@ impl MulticlassModel {
         if sql.offset.is_some() || sql.exposure.is_some() {
             return Err(Error::Unsupported { what: "an offset or exposure with classes".into() });
         }
-        let mut scored = "SELECT features.*".to_owned();
+        let table = sql.table.as_deref().unwrap_or("features");
+        let (sql, table) = (&sql.clone().table(table), sql.name(table)?);
+        let mut scored = format!("SELECT {table}.*");
         for (class, score) in self.scores().iter().enumerate() {
             scored += &format!(",\n{} AS link_score_{class}", score.to_sql_with(sql)?);
         }
-        scored += "\nFROM features";
+        scored += &format!("\nFROM {table}");
         if sql.link_scale {
             return Ok(scored);
         }

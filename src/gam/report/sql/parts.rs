@@ -11,7 +11,7 @@ fn if_null(column: &str, value: Option<f64>) -> Branch {
 
 impl Sql {
     pub(super) fn term(&self, term: &Term) -> Result<String> {
-        let column = self.name(term.name())?;
+        let column = self.column(term.name())?;
         let mut branches = vec![if_null(&column, term.missing())];
         match term.effect() {
             Effect::Curve(curve) => {
@@ -46,7 +46,7 @@ impl Sql {
     }
 
     fn side(&self, name: &str, axis: &Axis) -> Result<Side> {
-        let column = self.name(name)?;
+        let column = self.column(name)?;
         let (mut branches, mut levels) = (Vec::new(), Vec::new());
         let (otherwise, allows_missing) = match axis {
             Axis::Numeric { range: (low, high), fill } => {

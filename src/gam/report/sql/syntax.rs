@@ -8,7 +8,7 @@ const MAX_ADDENDS: usize = 32;
 /// A condition and the value where it holds.
 pub(super) type Branch = (String, String);
 
-/// The exponent makes it a double, so that no engine computes in integers or fixed decimals.
+/// The exponent keeps engines from computing in integers or in decimals of a fixed scale.
 pub(super) fn literal(value: f64) -> String {
     format!("{:e}", value + 0.0)
 }
