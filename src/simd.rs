@@ -16,6 +16,21 @@ pub(crate) fn vectorized<R, F: FnOnce() -> R>(kernel: F) -> R {
     kernel()
 }
 
+/// Keeps the optimiser from vectorising a loop across blocks, which takes slow gathers.
+#[inline(always)]
+pub(crate) fn vectorize_within() {
+    std::hint::black_box(());
+}
+
+/// Asks for `value` to be brought into the cache, without waiting for it.
+#[inline(always)]
+pub(crate) fn prefetch<T>(value: &T) {
+    #[cfg(target_arch = "x86_64")]
+    safe_arch::prefetch_t0(value);
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = value;
+}
+
 /// Σ `term(a_i, b_i)`, in an order that vectorises.
 #[inline(always)]
 pub(crate) fn sum_pairs(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {

@@ -95,6 +95,7 @@ struct Quantiles<'a> {
 }
 
 impl Quantiles<'_> {
+    #[inline(always)]
     fn at(&mut self, position: f64) -> Point {
         while self.positions[self.segment + 1] < position {
             self.segment += 1;

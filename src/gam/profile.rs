@@ -7,7 +7,7 @@ use crate::target::Observations;
 
 const RUG_TICKS: usize = 64;
 /// The rug's quantiles come from at most this many rows.
-const RUG_ROWS: usize = 2048;
+const RUG_ROWS: usize = 512;
 
 /// One column, before anything is fitted to it.
 #[derive(Clone, Debug)]
@@ -28,7 +28,9 @@ impl Profile {
         match (design.raw(column, all), design.raw(column, rows), &design.column(column).values) {
             (Data::Numbers(all), Data::Numbers(values), _) => {
                 let bounds = (f64::INFINITY, f64::NEG_INFINITY);
-                let range = all.iter().fold(bounds, |(low, high), &x| (low.min(x), high.max(x)));
+                let range = all.iter().fold(bounds, |(low, high), &x| {
+                    (if x < low { x } else { low }, if x > high { x } else { high })
+                });
                 let rug = rug(&values, rows);
                 let blank = Effect::Curve(Curve { spline: None, spikes: Vec::new(), range, rug });
                 let has_missing = has_missing(&all);

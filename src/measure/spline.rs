@@ -65,10 +65,32 @@ impl Spline {
     /// Adds the function at each of `xs` to the matching entry of `sums`.
     pub(crate) fn add_to(&self, xs: &[f64], sums: &mut [f64]) {
         debug_assert_eq!(xs.len(), sums.len());
+        let ((groups, rest), (sum_groups, sum_rest)) = (xs.as_chunks(), sums.as_chunks_mut::<8>());
         simd::vectorized(
             #[inline(always)]
-            || sums.iter_mut().zip(xs).for_each(|(sum, &x)| *sum += self.value(x)),
+            || {
+                for (xs, sums) in groups.iter().zip(sum_groups) {
+                    let places = self.places(xs);
+                    (0..8).for_each(|lane| sums[lane] += self.pieces[places[lane]].value(xs[lane]));
+                }
+            },
         );
+        sum_rest.iter_mut().zip(rest).for_each(|(sum, &x)| *sum += self.value(x));
+    }
+
+    /// The piece of each of `xs`. Side by side, the binary searches hide each other's latency.
+    #[inline(always)]
+    fn places(&self, xs: &[f64; 8]) -> [usize; 8] {
+        let (mut places, mut n_left) = ([0; 8], self.pieces.len());
+        while n_left > 1 {
+            let half = n_left / 2;
+            for (place, &x) in places.iter_mut().zip(xs) {
+                let is_above = self.knots[*place + half - 1] <= x;
+                *place = std::hint::select_unpredictable(is_above, *place + half, *place);
+            }
+            n_left -= half;
+        }
+        places
     }
 
     /// Adds a constant to the function.
@@ -123,6 +145,18 @@ mod tests {
         ramp.add_to(&[f64::MIN, 2.0, 1e15, f64::MAX], &mut sums);
         assert_eq!(sums, [1.0, 3.0, 5.0, 5.0]);
         assert_eq!(ramp.values(), [1.0, 5.0]);
+    }
+
+    #[test]
+    fn a_batch_finds_the_same_pieces_as_single_values() {
+        let xs: Vec<f64> = (-3..40).map(|step| 0.5 * f64::from(step)).collect();
+        for n_knots in 0..18 {
+            let pieces = (0..=n_knots).map(|place| Piece::constant(place.into())).collect();
+            let steps = Spline::new(0, (0..n_knots).map(f64::from).collect(), pieces).unwrap();
+            let mut sums = vec![0.0; xs.len()];
+            steps.add_to(&xs, &mut sums);
+            assert_eq!(sums, xs.iter().map(|&x| steps.value(x)).collect::<Vec<_>>());
+        }
     }
 
     #[test]

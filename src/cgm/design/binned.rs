@@ -9,7 +9,7 @@
 use std::collections::HashMap;
 
 use super::lookup::Lookup;
-use super::moments::Moments;
+use super::moments::{Block, Moments};
 use super::seat::{Residuals, Seat, for_each_part};
 use super::tables::{N_BINS, Table, Tables};
 use super::{Layout, Owner, Powers, Source, Span, Step, middle};
@@ -107,7 +107,7 @@ impl Binned {
             (0..2).for_each(|power| means[power] += moments[power] * seat.bin_scales[bin]);
             (0..3).for_each(|power| own[power] += moments[power]);
         });
-        into.blocks[span.slot][span.slot] = [[own[0], own[1]], [own[1], own[2]]];
+        into.blocks[span.slot][span.slot] = Block([[own[0], own[1]], [own[1], own[2]]]);
         into.gradient[span.slot] =
             seat.view(term.residuals, &into.curvature).gradient(term.data, span);
         self.shares[span.slot] = share;
@@ -117,7 +117,7 @@ impl Binned {
     fn measure_cross(&self, feature: usize, slot: usize, into: &mut Moments<2>) {
         let (share, blocks) = (&self.shares[slot], &mut into.blocks[slot]);
         let own = blocks[slot];
-        blocks.fill([[0.0; 2]; 2]);
+        blocks.fill(Block::ZERO);
         blocks[slot] = own;
         vectorized(
             #[inline(always)]
@@ -135,7 +135,7 @@ impl Binned {
                                 axpy(by_bin[power][bin], means, &mut block[power])
                             });
                         }
-                        blocks[other_slot] = block;
+                        blocks[other_slot] = Block(block);
                     }
                 }
             },

@@ -3,7 +3,7 @@
 //! A new knot costs one visit to the rows on its smaller side: the other side follows by
 //! subtraction. Rows at a feature's anchor, such as the zeros of a sparse one, are never visited.
 
-use super::moments::{Block, Moments, block_from, powers};
+use super::moments::{Block, Moments, powers, product_adder};
 use super::rows::Rows;
 use super::tabulated::Tabulated;
 use super::{Layout, Owner, Powers, Source, Span, Step, middle};
@@ -30,6 +30,15 @@ struct Wear {
     reach: f64,
 }
 
+impl Wear {
+    /// Of a piece that has just been measured.
+    fn new<const W: usize>(data: &Data, span: &Span, moments: &Moments<W>) -> Self {
+        let [low, high] = ends(data, span);
+        let reach = (high - span.origin).max(span.origin - low);
+        Self { weight: moments.blocks[span.slot][span.slot][0][0], reach }
+    }
+}
+
 impl Exact {
     pub(super) fn new(n_rows: usize, n_features: usize) -> Self {
         let (polynomials, tabulated, wear) = Default::default();
@@ -46,32 +55,29 @@ impl Exact {
         into: &mut Moments<W>,
     ) {
         let (blocks, curvature) = (&mut into.blocks[span.slot][..], &into.curvature[..]);
-        blocks.fill([[0.0; W]; W]);
-        let (x, mut gradient, mut diagonal) = (term.data.by_row(), [0.0; 4], [[0.0; W]; W]);
+        blocks.fill(Block::ZERO);
+        let (x, mut gradient, mut diagonal) = (term.data.by_row(), [0.0; 4], Block::ZERO);
         vectorized(
             #[inline(always)]
             || {
-                for &row in term.data.members(span.codes.clone()).into_iter().flatten() {
+                let add_product = product_adder();
+                let members = term.data.members(span.codes.clone());
+                for (&row, upcoming) in members.into_iter().flat_map(with_upcoming) {
+                    self.rows.prefetch(upcoming);
                     let (row, distance) = (row as usize, x[row as usize] - span.origin);
                     let own = powers::<W>(curvature[row], distance);
-                    let add = |block: &Block<W>, distance: f64| {
-                        let other = powers::<W>(1.0, distance);
-                        block_from(|i, j| block[i][j] + own[i] * other[j])
-                    };
-                    let visit = |slot: usize, distance| blocks[slot] = add(&blocks[slot], distance);
+                    let visit = |slot: usize, other| add_product(&mut blocks[slot], own, other);
                     self.rows.visit_and_relabel(row, visit, from, span.slot, distance);
-                    diagonal = add(&diagonal, distance);
+                    add_product(&mut diagonal, own, distance);
                     let slopes = powers::<W>(term.residuals[row], distance);
                     (0..W).for_each(|power| gradient[power] += slopes[power]);
                 }
             },
         );
-        blocks[from] = [[0.0; W]; W];
+        blocks[from] = Block::ZERO;
         (blocks[span.slot], into.gradient[span.slot]) = (diagonal, gradient);
-        let [low, high] = ends(term.data, span);
         self.wear.resize(into.gradient.len(), Wear::default());
-        let reach = (high - span.origin).max(span.origin - low);
-        self.wear[span.slot] = Wear { weight: diagonal[0][0], reach };
+        self.wear[span.slot] = Wear::new(term.data, span, into);
     }
 
     /// Adds or subtracts a part's moments, unless too few digits would be left.
@@ -182,12 +188,26 @@ impl<const W: usize> Source<W> for Exact {
     }
 
     fn measure_hessian(&mut self, layouts: &[&Layout], residuals: &[f64], into: &mut Moments<W>) {
-        for layout in layouts {
-            for span in &layout.spans {
-                self.measure(layout.owner(residuals), span, span.slot, into);
-            }
+        into.blocks.iter_mut().for_each(|blocks| blocks.fill(Block::ZERO));
+        vectorized(
+            #[inline(always)]
+            || {
+                self.rows.add_pairs(&into.curvature, &mut into.blocks);
+                into.add_transpose();
+            },
+        );
+        self.measure_gradient(layouts, residuals, into);
+        for Layout { data, spans, .. } in layouts {
+            spans.iter().for_each(|span| self.wear[span.slot] = Wear::new(data, span, into));
         }
     }
+}
+
+/// Each row, and one that is far enough ahead to arrive in the cache on time.
+#[inline(always)]
+fn with_upcoming(rows: &[u32]) -> impl Iterator<Item = (&u32, usize)> {
+    let upcoming = |place: usize| rows[(place + 6).min(rows.len() - 1)] as usize;
+    rows.iter().zip((0..).map(upcoming))
 }
 
 fn ends(data: &Data, span: &Span) -> [f64; 2] {

@@ -1,9 +1,27 @@
 //! The moments of all pieces and pairs of pieces, from which the gradient and the Hessian follow.
 
-use super::Powers;
-use crate::simd::vectorized;
+use std::ops::Index;
 
-pub(super) type Block<const W: usize> = [[f64; W]; W];
+use super::Powers;
+use crate::simd::{vectorize_within, vectorized};
+
+/// Aligned, or half of all updates would straddle two cache lines.
+#[derive(Clone, Copy, Debug)]
+#[repr(align(32))]
+pub(super) struct Block<const W: usize>(pub [[f64; W]; W]);
+
+impl<const W: usize> Block<W> {
+    pub(super) const ZERO: Self = Self([[0.0; W]; W]);
+}
+
+impl<const W: usize> Index<usize> for Block<W> {
+    type Output = [f64; W];
+
+    #[inline(always)]
+    fn index(&self, power: usize) -> &[f64; W] {
+        &self.0[power]
+    }
+}
 
 /// With u a row's distance from a piece's origin, and powers below `W`.
 #[derive(Debug)]
@@ -18,8 +36,6 @@ pub(super) struct Moments<const W: usize> {
 }
 
 impl<const W: usize> Moments<W> {
-    const ZERO: Block<W> = [[0.0; W]; W];
-
     pub(super) fn new(n_rows: usize) -> Self {
         let (gradient, blocks, scratch) = Default::default();
         Self { gradient, blocks, curvature: vec![0.0; n_rows], scratch }
@@ -27,8 +43,8 @@ impl<const W: usize> Moments<W> {
 
     pub(super) fn add_slot(&mut self) -> usize {
         self.gradient.push([0.0; 4]);
-        self.blocks.iter_mut().for_each(|row| row.push(Self::ZERO));
-        self.blocks.push(vec![Self::ZERO; self.gradient.len()]);
+        self.blocks.iter_mut().for_each(|row| row.push(Block::ZERO));
+        self.blocks.push(vec![Block::ZERO; self.gradient.len()]);
         self.gradient.len() - 1
     }
 
@@ -39,14 +55,14 @@ impl<const W: usize> Moments<W> {
         let slopes = shifted(&self.gradient[part].map(|moment| [moment]), shift);
         (0..W).for_each(|power| self.gradient[whole][power] += sign * slopes[power][0]);
         let [into, from] = self.blocks.get_disjoint_mut([whole, part]).expect("two pieces");
-        let own = shifted(&transposed(&shifted(&from[part], shift)), shift);
+        let own = shifted(&transposed(&Block(shifted(&from[part].0, shift))).0, shift);
         let diagonal = block_from(|i, j| into[whole][i][j] + sign * own[i][j]);
         for (into, from) in into.iter_mut().zip(from.iter()) {
-            let from = shifted(from, shift);
+            let from = shifted(&from.0, shift);
             *into = block_from(|i, j| into[i][j] + sign * from[i][j]);
             vectorize_within();
         }
-        (into[whole], into[part]) = (diagonal, Self::ZERO);
+        (into[whole], into[part]) = (diagonal, Block::ZERO);
     }
 
     /// Restores symmetry after a piece's blocks have changed.
@@ -61,10 +77,22 @@ impl<const W: usize> Moments<W> {
         self.blocks[slot] = own;
     }
 
+    /// Completes the blocks after each pair of pieces was counted in either order.
+    #[inline(always)]
+    pub(super) fn add_transpose(&mut self) {
+        for slot in 1..self.blocks.len() {
+            let (earlier, own) = self.blocks.split_at_mut(slot);
+            for (other, own) in earlier.iter_mut().zip(&mut own[0]) {
+                *own = block_from(|i, j| own[i][j] + other[slot][j][i]);
+                other[slot] = transposed(own);
+            }
+        }
+    }
+
     /// The moments of h·f on each piece, for the function f with these polynomials.
     pub(super) fn multiply(&mut self, polynomials: &[Powers], moments: &mut [Powers]) {
         self.scratch.clear();
-        self.scratch.resize(self.blocks.len(), Self::ZERO);
+        self.scratch.resize(self.blocks.len(), Block::ZERO);
         let rows = polynomials.iter().zip(&self.blocks);
         vectorized(
             #[inline(always)]
@@ -81,15 +109,9 @@ impl<const W: usize> Moments<W> {
         );
         for (moments, sum) in moments.iter_mut().zip(&self.scratch) {
             *moments = [0.0; 4];
-            (0..W).for_each(|j| moments[j] = sum.iter().map(|row| row[j]).sum());
+            (0..W).for_each(|j| moments[j] = sum.0.iter().map(|row| row[j]).sum());
         }
     }
-}
-
-/// Keeps the optimiser from vectorising a loop across blocks, which takes slow gathers.
-#[inline(always)]
-fn vectorize_within() {
-    std::hint::black_box(());
 }
 
 /// `factor` times 1, u, u², and so on.
@@ -100,13 +122,26 @@ pub(super) fn powers<const W: usize>(factor: f64, u: f64) -> [f64; W] {
     powers
 }
 
+/// A function that adds to a block the products of some powers with those of a distance.
 #[inline(always)]
-pub(super) fn block_from<const W: usize>(entry: impl Fn(usize, usize) -> f64) -> Block<W> {
+pub(super) fn product_adder<const W: usize>() -> impl Fn(&mut Block<W>, [f64; W], f64) + Copy {
+    // If the optimiser knew this factor, it would trade one vector product for five shuffles.
+    let one = std::hint::black_box(1.0);
+    #[inline(always)]
+    move |block, own, distance| {
+        let mut other = powers::<W>(1.0, distance);
+        other[0] = one;
+        *block = block_from(|i, j| block[i][j] + own[i] * other[j]);
+    }
+}
+
+#[inline(always)]
+fn block_from<const W: usize>(entry: impl Fn(usize, usize) -> f64) -> Block<W> {
     let mut block = [[0.0; W]; W];
     for (i, row) in block.iter_mut().enumerate() {
         row.iter_mut().enumerate().for_each(|(j, value)| *value = entry(i, j));
     }
-    block
+    Block(block)
 }
 
 #[inline(always)]

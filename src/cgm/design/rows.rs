@@ -1,7 +1,8 @@
 //! For each row, the pieces that it lies in.
 
 use super::Powers;
-use super::moments::powers;
+use super::moments::{Block, powers, product_adder};
+use crate::simd::prefetch;
 
 /// A sparse matrix stored by rows. An entry is a piece's slot and the row's distance from that
 /// piece's origin. A row has one entry for each term whose anchor it is not at.
@@ -28,7 +29,10 @@ impl Rows {
 
     /// The entries of each row from `start` on.
     #[inline(always)]
-    fn entries(&self, start: usize) -> impl Iterator<Item = impl Iterator<Item = (usize, f64)>> {
+    fn entries(
+        &self,
+        start: usize,
+    ) -> impl Iterator<Item = impl Iterator<Item = (usize, f64)> + Clone> {
         let slots = self.slots[start * self.stride..].chunks_exact(self.stride.max(1));
         let distances = self.distances[start * self.stride..].chunks_exact(self.stride.max(1));
         slots.zip(distances).zip(&self.lengths[start..]).map(|((slots, distances), &length)| {
@@ -56,6 +60,16 @@ impl Rows {
         self.stride = (2 * old).max(8).min(self.n_features);
         widen(&mut self.slots, n_rows, old, self.stride);
         widen(&mut self.distances, n_rows, old, self.stride);
+    }
+
+    /// Asks for the first entries of a row.
+    #[inline(always)]
+    pub(super) fn prefetch(&self, row: usize) {
+        let start = row * self.stride;
+        self.slots.get(start).into_iter().for_each(prefetch);
+        for offset in [0, 8, 16] {
+            self.distances.get(start + offset).into_iter().for_each(prefetch);
+        }
     }
 
     /// Visits a row's entries as they are, and then does as [`relabel`](Self::relabel).
@@ -124,6 +138,18 @@ impl Rows {
             for (slot, distance) in entries {
                 let (moments, powers) = (&mut moments[slot], powers::<W>(value, distance));
                 (0..W).for_each(|power| moments[power] += powers[power]);
+            }
+        }
+    }
+
+    /// Adds each row to the block of each pair of its pieces, in one of the pair's two orders.
+    #[inline(always)]
+    pub(super) fn add_pairs<const W: usize>(&self, weights: &[f64], blocks: &mut [Vec<Block<W>>]) {
+        let add_product = product_adder();
+        for (&weight, mut entries) in weights.iter().zip(self.entries(0)) {
+            while let (rest, Some((slot, distance))) = (entries.clone(), entries.next()) {
+                let (blocks, own) = (&mut blocks[slot][..], powers::<W>(weight, distance));
+                rest.for_each(|(slot, distance)| add_product(&mut blocks[slot], own, distance));
             }
         }
     }

@@ -46,9 +46,9 @@ impl Feature {
     ///
     /// let column = Column::new(&[0.0, 1.0, 2.0, 4.0])?;
     /// let feature = Feature::spline(column, Basis::default(), Scaling::Range, None)?;
-    /// let vertex = feature.best_vertex(&[-1.0, 3.0, -3.0, 1.0])?;
+    /// let vertex = feature.best_vertex(&[-1.0, 4.0, -4.0, 1.0])?;
     /// assert_eq!(vertex.measure, Measure::new([(1.0, 0.125), (2.0, -0.125)])?);
-    /// assert_eq!(vertex.lambda, 0.25);
+    /// assert_eq!(vertex.lambda, 0.375);
     /// # Ok::<(), saturating_splines::Error>(())
     /// ```
     ///

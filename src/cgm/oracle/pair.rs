@@ -8,7 +8,6 @@ use std::ops::Range;
 use super::Atoms;
 use crate::cgm::Basis;
 use crate::cgm::data::Knot;
-use crate::simd::ordered_bits;
 
 /// How far above a feature's λ its bound may be, if it is not promising.
 const LOOSE: f64 = 1.1;
@@ -50,20 +49,39 @@ pub(super) fn peak(
     codes: Range<usize>,
     score: impl Fn(f64, f64, f64) -> f64,
 ) -> (usize, f64) {
-    // A maximum of integers vectorises, so a code's place in its block takes the lowest bits.
+    // A bare maximum vectorises, so a code's place in its block takes the score's lowest bits.
     const BLOCK: usize = 256;
-    const PLACE: i64 = BLOCK as i64 - 1;
-    let (mut best, mut best_key) = (codes.start, i64::MIN);
+    const PLACE: u64 = BLOCK as u64 - 1;
+    const LANES: usize = 8;
+    let key = |score: f64, place: usize| {
+        let finite = if score < f64::MAX { score } else { f64::MAX };
+        f64::from_bits(finite.to_bits() & !PLACE | place as u64)
+    };
+    let larger = |held: f64, new: f64| if new > held { new } else { held };
+    let (mut best, mut best_key) = (codes.start, f64::NEG_INFINITY);
     for start in codes.clone().step_by(BLOCK) {
         let block = start..codes.end.min(start + BLOCK);
-        let inputs =
-            g[block.clone()].iter().zip(&sites.prices[block.clone()]).zip(&sites.values[block]);
-        let mut key = i64::MIN;
-        for (place, ((&g, &price), &value)) in inputs.enumerate() {
-            key = key.max(ordered_bits(score(g, price, value)) & !PLACE | place as i64);
+        let [(gs, g_rest), (prices, price_rest), (values, value_rest)] = [
+            g[block.clone()].as_chunks::<LANES>(),
+            sites.prices[block.clone()].as_chunks(),
+            sites.values[block].as_chunks(),
+        ];
+        let mut keys = [f64::NEG_INFINITY; LANES];
+        let mut places: [usize; LANES] = std::array::from_fn(|lane| lane);
+        for ((g, prices), values) in gs.iter().zip(prices).zip(values) {
+            for lane in 0..LANES {
+                let score = score(g[lane], prices[lane], values[lane]);
+                keys[lane] = larger(keys[lane], key(score, places[lane]));
+                places[lane] += LANES;
+            }
         }
+        let rest = g_rest.iter().zip(price_rest).zip(value_rest).zip(gs.len() * LANES..);
+        let rest = rest.map(|(((&g, &price), &value), place)| key(score(g, price, value), place));
+        let [a, b, c, d, e, f, g, h] = std::hint::black_box(keys);
+        let key = larger(larger(larger(a, e), larger(c, g)), larger(larger(b, f), larger(d, h)));
+        let key = rest.fold(key, larger);
         if key > best_key {
-            (best, best_key) = (start + (key & PLACE) as usize, key);
+            (best, best_key) = (start + (key.to_bits() & PLACE) as usize, key);
         }
     }
     (best, score(g[best], sites.prices[best], sites.values[best]))

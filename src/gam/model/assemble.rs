@@ -117,8 +117,14 @@ impl Assembler<'_> {
         }
         let importance = match &mut effect {
             Effect::Curve(curve) => {
-                let value = |&x: &f64| if x.is_nan() { missing } else { curve.value(x) };
-                let (mean, deviation) = self.describe(profile.values.iter().map(value).collect());
+                let mut values = vec![0.0; profile.values.len()];
+                curve.spline.iter().for_each(|spline| spline.add_to(&profile.values, &mut values));
+                if profile.has_missing || !curve.spikes.is_empty() {
+                    for (value, &x) in values.iter_mut().zip(&profile.values) {
+                        *value = if x.is_nan() { missing } else { curve.value(x) };
+                    }
+                }
+                let (mean, deviation) = self.describe(values);
                 // Without a spline, the values that are present stay at zero.
                 let mean = if curve.spline.is_some() { mean } else { 0.0 };
                 curve.spline.iter_mut().for_each(|spline| spline.shift(-mean));

@@ -8,18 +8,20 @@ use std::ops::Range;
 use super::design::Column;
 use crate::simd;
 
-const LANES: usize = 8;
-/// Columns in a panel. Two panels make a tile whose sums stay in registers.
+const LANES: usize = 4;
+/// In values.
+const CACHE_LINE: usize = 8;
+/// Columns in a panel. Two panels make a tile.
 const PANEL: usize = 4;
 /// Rows at a time: two panels stay in the first-level cache, and their columns fall in different sets.
-const ROWS: usize = 37 * LANES;
+const ROWS: usize = 37 * CACHE_LINE;
 /// The values that are fetched during one tile.
-const FETCH: usize = 13 * LANES;
+const FETCH: usize = 13 * CACHE_LINE;
 /// New columns at a time: their panels stay in the second-level cache.
 const BATCH: usize = 128;
 
 #[derive(Clone, Copy, Default)]
-#[repr(align(64))]
+#[repr(align(32))]
 struct Lanes([f64; LANES]);
 
 /// Up to `ROWS` rows of `PANEL` columns, one column after another.
@@ -113,13 +115,14 @@ impl Gram {
                 }
             }
             // Memory would sit idle during the products, so each tile fetches a share of the next rows.
-            let next = rows.end..roots.len().min(rows.end + ROWS + LANES);
+            let next = rows.end..roots.len().min(rows.end + ROWS + CACHE_LINE);
             let mut upcoming =
                 batch.iter().flat_map(|column| column.values()[next.clone()].chunks(FETCH));
             for (skip, other) in panels.iter().enumerate() {
                 let j = first + skip * PANEL;
                 for (i, panel) in (j..).step_by(PANEL).zip(&panels[skip..]) {
-                    upcoming.next().into_iter().for_each(prefetch);
+                    let values = upcoming.next().unwrap_or_default();
+                    values.iter().step_by(CACHE_LINE).for_each(simd::prefetch);
                     self.add_tile(i..end, j..end, &tile(panel, other, strips));
                 }
             }
@@ -132,19 +135,10 @@ impl Gram {
     fn add_tile(&mut self, rows: Range<usize>, columns: Range<usize>, tile: &Tile) {
         for (row, sums) in self.rows[rows].iter_mut().zip(tile) {
             for (entry, Lanes(s)) in row[columns.clone()].iter_mut().zip(sums) {
-                *entry += ((s[0] + s[4]) + (s[2] + s[6])) + ((s[1] + s[5]) + (s[3] + s[7]));
+                *entry += (s[0] + s[2]) + (s[1] + s[3]);
             }
         }
     }
-}
-
-/// Asks for `values` to be brought into the cache, without waiting for them.
-#[inline(always)]
-fn prefetch(values: &[f64]) {
-    #[cfg(target_arch = "x86_64")]
-    values.iter().step_by(LANES).for_each(safe_arch::prefetch_t1);
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = values;
 }
 
 #[inline(always)]
@@ -162,18 +156,19 @@ fn pack(columns: &[&Column], rows: Range<usize>, roots: &[f64], panel: &mut Pane
 /// The products of each column of `left` with each of `right`, as partial sums by lane.
 #[inline(always)]
 fn tile(left: &Panel, right: &Panel, strips: usize) -> Tile {
-    let strip = |panel: &Panel, at: usize| -> [[f64; LANES]; PANEL] {
-        std::array::from_fn(|column| panel.0[column].as_chunks().0[at])
-    };
-    let mut sums = Tile::default();
-    for at in 0..strips.min(ROWS / LANES) {
-        let ([a, b, c, d], left, right) = (&mut sums, strip(left, at), strip(right, at));
-        accumulate(a, left[0], &right);
-        accumulate(b, left[1], &right);
-        accumulate(c, left[2], &right);
-        accumulate(d, left[3], &right);
+    let strip = |column: &[f64; ROWS], at: usize| column.as_chunks::<LANES>().0[at];
+    let mut tile = Tile::default();
+    // Half a tile at a time, so that its sums fit in sixteen registers.
+    for (half, [first, second]) in tile.as_chunks_mut().0.iter_mut().zip(left.0.as_chunks().0) {
+        let [mut upper, mut lower] = [[Lanes::default(); PANEL]; 2];
+        for at in 0..strips.min(ROWS / LANES) {
+            let right = std::array::from_fn(|column| strip(&right.0[column], at));
+            accumulate(&mut upper, strip(first, at), &right);
+            accumulate(&mut lower, strip(second, at), &right);
+        }
+        *half = [upper, lower];
     }
-    sums
+    tile
 }
 
 #[inline(always)]
