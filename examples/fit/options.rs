@@ -43,8 +43,8 @@ pub struct Splines {
     #[arg(long, default_value = "flat")]
     tails: Tails,
     /// How knots are priced
-    #[arg(long, default_value = "quantile")]
-    scaling: Scaling,
+    #[arg(long)]
+    scaling: Option<Scaling>,
     /// Features whose effect must never fall
     #[arg(long, value_name = "COLS")]
     increasing: Vec<String>,
@@ -57,7 +57,7 @@ pub struct Splines {
     /// Features whose effect must be concave over their range
     #[arg(long, value_name = "COLS")]
     concave: Vec<String>,
-    /// Pairs of features that may interact, or `auto` to search for up to ten
+    /// Pairs of features that may interact, or `auto` to search for up to fifty
     #[arg(long, value_name = "auto|A:B,...", value_delimiter = ',')]
     interactions: Vec<String>,
 }
@@ -159,20 +159,20 @@ fn parse_path(text: &str) -> Result<(f64, f64, usize)> {
 
 impl Splines {
     pub fn apply<L>(&self, gam: Gam<L>, sheet: &Sheet) -> Result<Gam<L>> {
-        let mut gam = gam
-            .degree(self.degree)
-            .tails(match self.tails {
-                Tails::Flat => gam::Tails::Flat,
-                Tails::Level => gam::Tails::Level,
-                Tails::Linear => gam::Tails::Linear,
-                Tails::Quadratic => gam::Tails::Quadratic,
-                Tails::Hinge => gam::Tails::Hinge,
-                Tails::Free => gam::Tails::Free,
-            })
-            .scaling(match self.scaling {
+        let mut gam = gam.degree(self.degree).tails(match self.tails {
+            Tails::Flat => gam::Tails::Flat,
+            Tails::Level => gam::Tails::Level,
+            Tails::Linear => gam::Tails::Linear,
+            Tails::Quadratic => gam::Tails::Quadratic,
+            Tails::Hinge => gam::Tails::Hinge,
+            Tails::Free => gam::Tails::Free,
+        });
+        if let Some(scaling) = self.scaling {
+            gam = gam.scaling(match scaling {
                 Scaling::Quantile => gam::Scaling::Quantile,
                 Scaling::Range => gam::Scaling::Range,
             });
+        }
         let lists = [&self.increasing, &self.decreasing, &self.convex, &self.concave];
         let mut listed: BTreeMap<usize, [bool; 4]> = BTreeMap::new();
         for (flag, list) in lists.into_iter().enumerate() {
@@ -206,7 +206,7 @@ impl Splines {
     pub fn add_interactions(&self, mut gam: Gam, sheet: &Sheet) -> Result<Gam> {
         for pair in &self.interactions {
             if pair == "auto" {
-                gam = gam.find_interactions(10);
+                gam = gam.find_interactions(50);
                 continue;
             }
             // A name may have a colon of its own, so each one is tried.

@@ -110,6 +110,11 @@ impl Feature {
         self.penalty * [1.0, 2.0, 16.0, 192.0][self.data.basis().degree]
     }
 
+    /// The rows of each distinct value.
+    pub(crate) fn ties(&self) -> impl Iterator<Item = &[u32]> + Clone {
+        (0..self.data.n_codes()).map(|code| self.data.ranking.rows(code..code + 1))
+    }
+
     /// The number of rows.
     pub fn n_rows(&self) -> usize {
         self.data.ranking.n_rows()

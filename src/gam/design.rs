@@ -19,6 +19,7 @@ pub(super) struct Design<'a> {
     pub(super) table: &'a Table<'a>,
     pub(super) observations: Observations,
     pub(super) settings: &'a Settings,
+    pub(super) scaling: Scaling,
     pub(super) columns: Vec<ColumnSettings>,
     /// The pairs of columns that the caller named.
     pub(super) pairs: BTreeSet<[usize; 2]>,
@@ -88,7 +89,8 @@ impl<'a> Design<'a> {
     ) -> Result<Self> {
         let columns = settings.resolve(table)?;
         let pairs = settings.interactions.resolve(table, &columns)?;
-        let design = Self { table, observations, settings, columns, pairs };
+        let scaling = settings.scaling.unwrap_or_default();
+        let design = Self { table, observations, settings, scaling, columns, pairs };
         design.each_column(|index| design.column(index).check())?;
         Ok(design)
     }
@@ -112,6 +114,20 @@ impl<'a> Design<'a> {
             (!has_missing(&values)).then(|| cgm::Column::new(&values)).transpose()
         };
         self.each_column(sort).map(Sorted)
+    }
+
+    /// Whether some column's distinct values reach beyond Tukey's outer fences: three
+    /// interquartile ranges from the quartiles.
+    pub(super) fn has_long_tails(&self) -> Result<bool> {
+        let has_tail = |index| {
+            let Data::Numbers(all) = self.raw(index, &self.observations) else { return Ok(false) };
+            let present: Vec<f64> = all.iter().copied().filter(|x| !x.is_nan()).collect();
+            let sorted = cgm::Column::new(&present)?;
+            let values @ &[lowest, .., highest] = sorted.values() else { return Ok(false) };
+            let [low, high] = [values.len() / 4, values.len() * 3 / 4].map(|code| values[code]);
+            Ok((low - lowest).max(highest - high) > 3.0 * (high - low))
+        };
+        Ok(self.each_column(has_tail)?.contains(&true))
     }
 
     /// The features of all the observations.
@@ -157,7 +173,7 @@ impl<'a> Design<'a> {
         presorted: Option<cgm::Column>,
     ) -> Result<Vec<(Part, Feature)>> {
         let (basis, weights) = (self.columns[column].basis, rows.weights.as_deref());
-        let spline = |sorted| Feature::spline(sorted, basis, self.settings.scaling, weights);
+        let spline = |sorted| Feature::spline(sorted, basis, self.scaling, weights);
         let complete = |sorted| Ok(vec![(Part::Numbers { fill: f64::NAN }, spline(sorted)?)]);
         if let Some(sorted) = presorted {
             return complete(sorted);

@@ -21,7 +21,7 @@ use crate::{AsTable, Progress, Result, Table, Target, Validation};
 /// | [`tau`](Self::tau), [`grid`](Self::grid) | tuned on a grid that grows as far as needed |
 /// | [`validation`](Self::validation) | 5 folds, seed 0, the best score |
 /// | [`adaptive`](Self::adaptive) | on; for multiclass, only if tuning leaves out most columns |
-/// | [`scaling`](Self::scaling) | [`Scaling::Quantile`] |
+/// | [`scaling`](Self::scaling) | [`Scaling::Quantile`]; but see [`multiclass`](Gam::multiclass) |
 /// | [`degree`](Self::degree), [`tails`](Self::tails), [`shape`](Self::shape) | 1, flat, any |
 /// | [`tolerance`](Self::tolerance) | 1e-4 |
 ///
@@ -179,7 +179,7 @@ impl<L> Gam<L> {
 
     /// Sets how knots are priced. [`Scaling::Range`] gives the paper's problem.
     pub fn scaling(self, scaling: Scaling) -> Self {
-        self.set(|settings| settings.scaling = scaling)
+        self.set(|settings| settings.scaling = Some(scaling))
     }
 
     /// Stops once the duality gap is at most this times the smaller of the loss and what the

@@ -11,7 +11,8 @@ use crate::{Error, Result, Table, Validation, limits};
 #[derive(Clone, Debug, Default)]
 pub(super) struct Settings {
     pub(super) budget: Budget,
-    pub(super) scaling: Scaling,
+    /// `None` leaves it to the kind of fit.
+    pub(super) scaling: Option<Scaling>,
     pub(super) solver: cgm::Settings,
     pub(super) validation: Validation,
     pub(super) refit: Refit,

@@ -216,7 +216,7 @@ fn a_spike_applies_at_its_own_value_alone() {
     x.iter_mut().step_by(5).for_each(|x| *x = 0.1);
     let y = x.iter().zip(uniform(1)).map(|(&x, noise)| x + 3.0 * f64::from(x == 0.1) + 0.3 * noise);
     let model = Gam::new(Squared).fit(&x, &y.collect::<Vec<_>>()).unwrap();
-    assert!(model.to_string().contains("1 spike"), "{model}");
+    assert!(model.to_string().contains("1 spike") && model.n_knots() < 20, "{model}");
     let probes = [0.1_f64.next_down(), 0.1, 0.1_f64.next_up()];
     let columns = [("x0", "REAL", reals(&probes))];
     assert_agrees(&model.to_sql().unwrap(), &columns, &model.predict(&probes).unwrap());

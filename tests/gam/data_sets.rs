@@ -96,7 +96,7 @@ fn counts_are_level_with_the_best_additive_peer() {
 #[ignore = "needs the data sets: set SATURATING_SPLINES_DATA to their folder"]
 fn interactions_close_most_of_the_gap_to_boosted_trees() {
     let (squared, poisson) = (Gam::new(Squared), Gam::new(Poisson));
-    let (squared, poisson) = (squared.find_interactions(20), poisson.find_interactions(20));
+    let (squared, poisson) = (squared.find_interactions(50), poisson.find_interactions(50));
     assert_under(test_rmse(squared.clone(), "abalone.csv", "Rings"), 2.06);
     assert_under(test_rmse(squared, "california.csv", "median_house_value"), 48_000.0);
     assert_under(test_deviance(poisson, "bike.csv", "cnt"), 6.58);

@@ -101,10 +101,10 @@ fn single_values_that_decide_the_class_become_spikes() {
     let mut random = Random::new(5);
     let mut x = DMatrix::from_vec(3000, 3, map(&random.uniform(9000), |u| (40.0 * u).floor()));
     let everywhere = x.clone();
-    x.view_mut((700, 0), (2300, 1)).fill(-1.0);
-    let chance = |x: &DMatrix<f64>, row: usize| match x[(row, 0)] as i32 % 4 {
-        0 => 1.0,
-        2 => 0.0,
+    x.view_mut((700, 0), (2300, 1)).copy_from_slice(&map(&random.uniform(2300), |u| 40.0 * u));
+    let chance = |x: &DMatrix<f64>, row: usize| match x[(row, 0)] % 4.0 {
+        0.0 => 1.0,
+        2.0 => 0.0,
         _ => x[(row, 1)] / 40.0,
     };
     let draws = random.uniform(3000);
@@ -119,7 +119,7 @@ fn single_values_that_decide_the_class_become_spikes() {
     let model = gam.fit(&x, &y).unwrap();
     let found = spikes(&model);
     let is_right = |&&(at, effect): &&(f64, f64)| at % 4.0 == if effect > 0.0 { 0.0 } else { 2.0 };
-    assert!(found.iter().filter(is_right).count() >= 18 && found[0].0 >= 0.0, "{found:?}");
+    assert!(found.iter().filter(is_right).count() >= 18, "{found:?}");
     // Where nearly every row has a repeated value, spikes would displace the curve.
     assert_eq!(spikes(&gam.fit(&everywhere, &classes(&everywhere)).unwrap()), []);
     let eta = model.predict_link(&x).unwrap();

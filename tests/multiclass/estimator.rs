@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::time::Duration;
 
 use approx::{assert_abs_diff_eq, assert_relative_eq};
-use saturating_splines::gam::{Gam, MulticlassModel, Shape, Tails, Value};
+use saturating_splines::gam::{Gam, MulticlassModel, Scaling, Shape, Tails, Value};
 use saturating_splines::{Choice, Error, Status, Table, Target, Validation};
 
 use crate::audit::loss;
@@ -38,6 +38,20 @@ fn the_refit_runs_by_default_where_most_columns_are_left_out() {
         .map(|gam| gam.fit(&case.table(), case.target()).unwrap());
     assert!(default.is_adaptive() && !plain.is_adaptive());
     assert!(default.tuning().unwrap().best().score < plain.tuning().unwrap().best().score);
+}
+
+#[test]
+fn tuning_prices_by_range_unless_a_column_has_a_long_tail() {
+    let mut x: Vec<f64> = (0..90).map(|row| f64::from(row).powf(1.5)).collect();
+    let labels = || Target::labels((0..90).map(plant));
+    for (last, expected) in [(900.0, Scaling::Range), (9000.0, Scaling::Quantile)] {
+        x[89] = last;
+        let default = Gam::multiclass().fit(&x, labels()).unwrap();
+        for scaling in [Scaling::Range, Scaling::Quantile] {
+            let chosen = Gam::multiclass().scaling(scaling).fit(&x, labels()).unwrap();
+            assert_eq!(default == chosen, scaling == expected);
+        }
+    }
 }
 
 #[test]

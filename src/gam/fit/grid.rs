@@ -17,12 +17,14 @@ const CLEAR_SPAN: f64 = 1.9;
 const LEVEL_SPAN: f64 = 3.3;
 /// Models with fewer knots cost next to nothing.
 const SMALL_MODEL: f64 = 50.0;
+/// Beyond this many, one more step takes about as long as all those before.
+const COSTLY_MODEL: f64 = 150.0;
 /// From this many knots on, the solver's work on the knots outweighs that on the rows.
 const LARGE_MODEL: f64 = 300.0;
 /// A large model must gain this share of its score for each relative growth of its size.
 const LEAST_RETURN: f64 = 0.05;
 /// Before the refit, a model with pairs spends most new knots on pairs that hardly matter.
-const LEAST_RETURN_OF_NEW_PAIRS: f64 = 0.3;
+const LEAST_RETURN_OF_NEW_PAIRS: f64 = 0.4;
 
 /// The spacing of an automatic grid.
 #[derive(Clone, Copy, Debug)]
@@ -76,9 +78,9 @@ pub(super) fn has_turned(tuning: &Tuning, scores: &[Vec<Score>], n_rows: f64) ->
     if last == best {
         return false;
     }
-    let clearly_rises = |from: usize, to: usize| {
+    let rises = |from: usize, to: usize, n_errors: f64| {
         let (rise, error) = paired_rise(scores.iter().map(|fold| [fold[from], fold[to]]));
-        rise > 2.0 * error
+        rise > n_errors * error
     };
     let (at_best, at_last) = (points[best], points[last]);
     // Near interpolation, fits are at their slowest and do not recover.
@@ -86,12 +88,14 @@ pub(super) fn has_turned(tuning: &Tuning, scores: &[Vec<Score>], n_rows: f64) ->
         return true;
     }
     // Fine structure can need many knots before it helps at all, and small models are cheap.
-    let has_found_nothing = !clearly_rises(best, 0);
+    let has_found_nothing = !rises(best, 0, 2.0);
     if has_found_nothing && at_last.size < SMALL_MODEL && at_last.score < 1.5 * at_best.score {
         return false;
     }
     let span = at_last.parameter / points[best.max(1)].parameter;
-    let is_worse = clearly_rises(best, last) && at_last.size >= at_best.size + 5.0;
+    // The dearer the next step, the less evidence it takes to spare it.
+    let n_errors = if at_last.size > COSTLY_MODEL { 0.5 } else { 2.0 };
+    let is_worse = rises(best, last, n_errors) && at_last.size >= at_best.size + 5.0;
     let stays_level = at_last.size >= 1.3 * at_best.size + 10.0;
     (span >= CLEAR_SPAN && is_worse) || (span >= LEVEL_SPAN && stays_level)
 }

@@ -75,6 +75,11 @@ pub(super) trait Fitter: Sync {
 
     fn score(&self, solution: &Self::Solution, held_out: &mut Reader) -> Score;
 
+    /// The solution's terms, if each row has one prediction.
+    fn terms(_solution: &Self::Solution) -> &[cgm::Term] {
+        &[]
+    }
+
     /// What the solution leaves unexplained on these rows, if each has one prediction.
     fn slopes(&self, _solution: &Self::Solution, _rows: &mut Reader) -> Option<Slopes> {
         None
@@ -213,7 +218,7 @@ impl<F: Fitter> Job<'_, F> {
         let with_spikes = |features: &Features, rows: &_, fit: &_| {
             let kept = plain(features, rows, fit)?;
             let Some(slopes) = self.slopes(features, rows, fit) else { return Ok(kept) };
-            Ok(kept.extended(spikes::encode(self.design, &kept.recipes, rows, &slopes)?))
+            Ok(kept.extended(spikes::encode(self.design, features, F::terms(fit), rows, &slopes)?))
         };
         let mut tried = folds.clone();
         let refit = self.revise(round, &mut tried, Stage::Refitting, spacing, with_spikes)?;

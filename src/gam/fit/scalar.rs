@@ -152,6 +152,10 @@ impl Fitter for Scalar {
         Score::new(&*self.loss, eta, held_out.rows).with_size(size(solution), columns)
     }
 
+    fn terms(solution: &Solution) -> &[cgm::Term] {
+        &solution.terms
+    }
+
     fn slopes(&self, solution: &Solution, reader: &mut Reader) -> Option<Slopes> {
         let rows = reader.rows;
         let slopes = |(row, eta): (usize, f64)| {

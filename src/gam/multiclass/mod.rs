@@ -9,7 +9,7 @@ pub use model::MulticlassModel;
 
 use super::design::Design;
 use super::settings::{Refit, Settings, in_column};
-use super::{Gam, Path, fit};
+use super::{Gam, Path, Scaling, fit};
 use crate::cgm::vector::Solver;
 use crate::progress::Monitor;
 use crate::table::Values;
@@ -24,12 +24,15 @@ use crate::{AsTable, Error, Result, Table, Target};
 pub struct Multinomial;
 
 impl Gam<Multinomial> {
-    /// An estimator for two or more classes, with the default settings but for the
-    /// [`adaptive`](Self::adaptive) refit: it runs only if tuning leaves out most columns.
+    /// An estimator for two or more classes.
     ///
     /// It fits one score per class, whose softmax gives the probabilities. A knot has one weight
     /// per class and spends its price times their Euclidean norm, so a knot or a feature is used
     /// by all classes or by none. With two classes the fit at τ is the logistic one at τ·√2.
+    ///
+    /// Two defaults differ when `fit` chooses the budget. The [`adaptive`](Self::adaptive) refit
+    /// runs only if tuning leaves out most columns. And knots are priced by [`Scaling::Range`]
+    /// unless a column has a value over three interquartile ranges beyond its quartiles.
     ///
     /// ```
     /// use saturating_splines::{Target, gam::Gam};
@@ -62,6 +65,11 @@ impl Gam<Multinomial> {
         y: impl Into<Target<'t>>,
     ) -> Result<MulticlassModel> {
         self.run(&x.as_table(), &y.into(), |design, fitter, monitor| {
+            // Quantile prices are lowest at the centre of bell-shaped features, which overfits.
+            let is_open = self.settings.scaling.is_none() && self.settings.budget.given().is_none();
+            if is_open && !design.has_long_tails()? {
+                design.scaling = Scaling::Range;
+            }
             Ok(MulticlassModel::from_outcome(design, fit::fit(fitter, design, monitor)?))
         })
     }
@@ -76,7 +84,9 @@ impl Gam<Multinomial> {
         x: &(impl AsTable + ?Sized),
         y: impl Into<Target<'t>>,
     ) -> Result<Path<MulticlassModel>> {
-        self.run(&x.as_table(), &y.into(), Path::on_grid)
+        self.run(&x.as_table(), &y.into(), |design, fitter, monitor| {
+            Path::on_grid(design, fitter, monitor)
+        })
     }
 
     /// Fits a path whose summed loss is within `epsilon` of the optimum at *every* budget from 0
@@ -102,18 +112,19 @@ impl Gam<Multinomial> {
         &self,
         table: &Table,
         target: &Target,
-        work: impl FnOnce(&Design, &Multinomial, &Monitor) -> Result<R>,
+        work: impl FnOnce(&mut Design, &Multinomial, &Monitor) -> Result<R>,
     ) -> Result<R> {
         let monitor = self.settings.watch.start();
         refuse_offsets(table)?;
-        let design = Design::new(table, Observations::multiclass(table, target)?, &self.settings)?;
+        let mut design =
+            Design::new(table, Observations::multiclass(table, target)?, &self.settings)?;
         for (column, settings) in table.columns().iter().zip(&design.columns) {
             if let Values::Numeric(_) = column.values {
                 Solver::check_basis(settings.basis)
                     .map_err(|error| in_column(error, &column.label()))?;
             }
         }
-        work(&design, &self.loss, &monitor)
+        work(&mut design, &self.loss, &monitor)
     }
 }
 

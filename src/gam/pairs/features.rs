@@ -14,7 +14,7 @@ const ANGLES: usize = 8;
 /// Two features that both have more distinct values than this get ridges, and others strips.
 const FEW_VALUES: usize = 32;
 /// A numeric feature is cut at its quantiles into at most this many parts.
-const STRIPS: usize = 8;
+const STRIPS: usize = 4;
 /// The most common levels of a categorical feature, up to this many, each get a strip.
 const LEVEL_STRIPS: usize = 32;
 /// The interquartile range of normal noise, in standard deviations.
@@ -232,7 +232,7 @@ fn encode_pair(
         {
             Data::Codes(codes) => Feature::levels(&codes)?,
             Data::Numbers(values) => {
-                let (scaling, weights) = (design.settings.scaling, rows.weights.as_deref());
+                let (scaling, weights) = (design.scaling, rows.weights.as_deref());
                 Feature::spline(Column::new(&values)?, Basis::default(), scaling, weights)?
             }
         };

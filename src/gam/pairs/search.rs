@@ -16,8 +16,11 @@ const BINS: usize = 32;
 const MAX_WORK: usize = 300_000_000;
 const FEWEST_ROWS: usize = 2_000;
 const MOST_ROWS: usize = 50_000;
-/// What a score must exceed the largest to be expected from noise by.
+/// What a score must exceed that of noise by.
 const MARGIN: f64 = 1.0;
+/// The share of a chosen pair's pattern that is taken out. Its cells are more flexible than its
+/// splines will be, so taking all would hide pairs that the fit needs.
+const PACE: f64 = 0.5;
 /// The pairs that are scored again after each one is chosen.
 const SHORTLIST: usize = 200;
 
@@ -62,13 +65,16 @@ pub(in crate::gam) fn search(
         pairs.map(|pair| (residuals.score(pair), pair)).collect::<Vec<_>>()
     };
     let mut scored: Vec<_> = parallel::map(0..leaders, with_later).into_iter().flatten().collect();
-    let threshold = (2.0 * (scored.len() as f64).ln()).sqrt() + MARGIN;
+    // Noise's score at each rank, as in Benjamini and Hochberg's rule: where many pairs interact,
+    // the next one needs less proof.
+    let n_scored = scored.len() as f64;
+    let threshold = |rank: usize| (2.0 * (n_scored / rank as f64).ln()).sqrt() + MARGIN;
     scored.retain(|&(_, pair)| !design.pairs.contains(&in_table(pair)));
     let mut found = Vec::new();
     while found.len() < count {
         scored.sort_by(|a, b| b.0.total_cmp(&a.0));
         scored.truncate(SHORTLIST.max(count));
-        if !scored.first().is_some_and(|best| best.0 > threshold) {
+        if !scored.first().is_some_and(|best| best.0 > threshold(found.len() + 1)) {
             break;
         }
         let (_, best) = scored.remove(0);
@@ -102,15 +108,18 @@ impl Residuals {
     }
 
     fn score(&self, pair: [usize; 2]) -> f64 {
-        score(self.histogram(pair), self.slopes.dispersion)
+        clearest(self.histogram(pair), self.slopes.dispersion).score
     }
 
-    /// Takes one Newton step on each cell of the pair.
+    /// Takes a Newton step on each cell of the pair's pattern. It leaves the part that noise
+    /// explains, or the next pairs would look weaker than noise.
     fn remove(&mut self, pair: [usize; 2], sample: &Observations) {
-        let sums = self.histogram(pair);
+        let mut sums = self.histogram(pair);
+        let Pattern { side, signal, .. } = clearest(sums, self.slopes.dispersion);
+        sides().take_while(|&finer| finer > side).for_each(|finer| halve(&mut sums, finer));
         let step = |((a, b), &[g, h]): ((usize, usize), &Sums)| {
-            let [cell_g, cell_h] = sums[a][b];
-            [if cell_h > 0.0 { g - h * cell_g / cell_h } else { g }, h]
+            let [cell_g, cell_h] = sums[a * side / BINS][b * side / BINS];
+            [if cell_h > 0.0 { g - PACE * signal * h * cell_g / cell_h } else { g }, h]
         };
         self.slopes =
             Slopes::new(self.cells(pair).zip(&self.slopes.rows).map(step).collect(), sample);
@@ -148,24 +157,45 @@ fn add(sum: &mut Sums, slopes: &Sums) {
     *sum = [sum[0] + slopes[0], sum[1] + slopes[1]];
 }
 
-/// The best standardised χ² over the histogram and its coarser versions.
-fn score(mut cells: Histogram, dispersion: f64) -> f64 {
-    let (mut side, mut best) = (BINS, f64::NEG_INFINITY);
-    while side >= 2 {
-        best = best.max(standardised_excess(&cells, side, dispersion));
-        side /= 2;
-        for (a, b) in (0..side).flat_map(|a| (0..side).map(move |b| (a, b))) {
-            let mut merged = cells[2 * a][2 * b];
-            for (da, db) in [(0, 1), (1, 0), (1, 1)] {
-                add(&mut merged, &cells[2 * a + da][2 * b + db]);
-            }
-            cells[a][b] = merged;
+/// What a histogram shows beyond its margins.
+struct Pattern {
+    /// The standardised χ².
+    score: f64,
+    /// The bins per feature.
+    side: usize,
+    /// The share of the χ² that is not noise.
+    signal: f64,
+}
+
+fn sides() -> impl Iterator<Item = usize> {
+    (1..=BINS.ilog2()).rev().map(|power| 1 << power)
+}
+
+/// The best pattern of the histogram and its coarser versions.
+fn clearest(mut cells: Histogram, dispersion: f64) -> Pattern {
+    let mut best = Pattern { score: f64::NEG_INFINITY, side: BINS, signal: 0.0 };
+    for side in sides() {
+        let found = pattern(&cells, side, dispersion);
+        if found.score > best.score {
+            best = found;
         }
+        halve(&mut cells, side);
     }
     best
 }
 
-fn standardised_excess(cells: &Histogram, side: usize, dispersion: f64) -> f64 {
+/// Merges neighbouring bins, of which each feature has `side`.
+fn halve(cells: &mut Histogram, side: usize) {
+    for (a, b) in (0..side / 2).flat_map(|a| (0..side / 2).map(move |b| (a, b))) {
+        let mut merged = cells[2 * a][2 * b];
+        for (da, db) in [(0, 1), (1, 0), (1, 1)] {
+            add(&mut merged, &cells[2 * a + da][2 * b + db]);
+        }
+        cells[a][b] = merged;
+    }
+}
+
+fn pattern(cells: &Histogram, side: usize, dispersion: f64) -> Pattern {
     // Twice what a Newton step on a group of rows would gain, and its one degree of freedom.
     let gain = |&[g, h]: &Sums| if h > 0.0 { [g * g / h, 1.0] } else { [0.0; 2] };
     let (mut margins, mut joint, mut additive) = ([[[0.0; 2]; BINS]; 2], [0.0, 1.0], [0.0; 2]);
@@ -177,5 +207,6 @@ fn standardised_excess(cells: &Histogram, side: usize, dispersion: f64) -> f64 {
         }
     }
     margins.iter().flat_map(|margin| &margin[..side]).for_each(|m| add(&mut additive, &gain(m)));
-    standardised((joint[0] - additive[0]) / dispersion, joint[1] - additive[1])
+    let (chi_squared, freedom) = ((joint[0] - additive[0]) / dispersion, joint[1] - additive[1]);
+    Pattern { score: standardised(chi_squared, freedom), side, signal: 1.0 - freedom / chi_squared }
 }
