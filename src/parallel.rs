@@ -10,14 +10,6 @@ use rayon::prelude::*;
 
 use crate::Result;
 
-/// The threads that work is spread over.
-pub(crate) fn threads() -> usize {
-    #[cfg(feature = "parallel")]
-    return rayon::current_num_threads();
-    #[cfg(not(feature = "parallel"))]
-    1
-}
-
 /// Applies `work` to each item. A single item or thread stays on the caller's thread.
 pub(crate) fn map<T: Send, R: Send>(
     items: impl IntoIterator<Item = T>,
@@ -25,7 +17,7 @@ pub(crate) fn map<T: Send, R: Send>(
 ) -> Vec<R> {
     let items: Vec<T> = items.into_iter().collect();
     #[cfg(feature = "parallel")]
-    if items.len() > 1 && threads() > 1 {
+    if items.len() > 1 && rayon::current_num_threads() > 1 {
         return items.into_par_iter().map(work).collect();
     }
     items.into_iter().map(work).collect()
@@ -45,7 +37,7 @@ pub(crate) fn join<A: Send, B: Send>(
     b: impl FnOnce() -> B + Send,
 ) -> (A, B) {
     #[cfg(feature = "parallel")]
-    if threads() > 1 {
+    if rayon::current_num_threads() > 1 {
         return rayon::join(a, b);
     }
     (a(), b())
@@ -64,7 +56,7 @@ pub(crate) fn lockstep<T: Send, R: Send>(
 ) -> Result<()> {
     let ended = AtomicBool::new(false);
     #[cfg(feature = "parallel")]
-    if runners.len() > 1 && threads() > 1 {
+    if runners.len() > 1 && rayon::current_num_threads() > 1 {
         let board = std::sync::Mutex::new(race::Board::new(runners.len(), review));
         let race = race::Race { n_steps, advance, ended, board };
         return race.run(runners);

@@ -159,9 +159,21 @@ impl<M> Path<M> {
         check_non_negative("max_tau", max_tau)?;
         check_positive("epsilon", epsilon)?;
         let mut walk = Walk::new(design, fitter, monitor)?;
+        let check_length =
+            |points| limits::check("the length of the path", points, MAX_PATH_POINTS);
+        // A point covers a fall in the loss of at most ε, so the two ends can show at once that
+        // the path is too long.
+        if F::null_loss(&walk.solver) > epsilon * MAX_PATH_POINTS as f64 {
+            let mut end = |tau| {
+                let watcher = &mut |_: &Certificate| monitor.report(Stage::Fitting, 0, None, tau);
+                F::solve(&mut walk.solver, tau, watcher)
+            };
+            let (first, last) = (end(0.0)?, end(max_tau)?);
+            check_length(((first.loss - first.gap - last.loss) / epsilon) as usize)?;
+        }
         let mut tau = 0.0;
         loop {
-            limits::check("the length of the path", walk.certificates.len() + 1, MAX_PATH_POINTS)?;
+            check_length(walk.certificates.len() + 1)?;
             let step = walk.certificates.len();
             let watcher = &mut |_: &Certificate| monitor.report(Stage::Fitting, step, None, tau);
             let certificate = F::solve_within(&mut walk.solver, tau, 0.25 * epsilon, watcher)?;

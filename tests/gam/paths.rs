@@ -1,5 +1,7 @@
 //! Paths on a grid, and certified ones.
 
+use std::ops::ControlFlow;
+
 use approx::assert_relative_eq;
 use saturating_splines::gam::{Gam, geometric_grid};
 use saturating_splines::loss::Squared;
@@ -49,12 +51,24 @@ fn a_certified_path_is_near_optimal_between_its_points() {
 }
 
 #[test]
+fn a_certified_path_that_would_be_too_long_is_refused_before_its_second_point() {
+    let data = Mixed::new(30, 4);
+    let gam = Gam::new(Squared).progress(|progress| {
+        assert_eq!(progress.step, 0);
+        ControlFlow::Continue(())
+    });
+    assert_refused(gam.certified_path(&data.table(), &data.y, 10.0, 1e-7), &["limit"]);
+    // The same ε is fine over a short range, which starts from the constant model all the same.
+    let path = Gam::new(Squared).certified_path(&data.table(), &data.y, 1e-6, 1e-7).unwrap();
+    assert!(path.len() > 1 && path.model(0).terms().is_empty());
+}
+
+#[test]
 fn bad_grids_are_refused() {
     let (data, gam) = (Mixed::new(30, 4), Gam::new(Squared));
     assert_refused(gam.clone().grid([]).path(&data.table(), &data.y), &["`grid`"]);
     assert_refused(gam.clone().grid([1.0, f64::NAN]).path(&data.table(), &data.y), &["`tau`"]);
     assert_refused(gam.certified_path(&data.table(), &data.y, 1.0, 0.0), &["`epsilon`"]);
-    assert_refused(gam.certified_path(&data.table(), &data.y, 10.0, 1e-7), &["limit"]);
     assert_refused(geometric_grid(2.0, 1.0, 5), &["`high`"]);
     assert_refused(geometric_grid(1.0, 2.0, usize::MAX), &["limit"]);
 }
