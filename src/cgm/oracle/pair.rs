@@ -180,8 +180,8 @@ pub(super) fn best_ramp(
     };
     let mut start = (first, direction * g[first] + cost(first, is_held[0]));
     let mut best = (f64::NEG_INFINITY, first, last);
-    for code in first + 1..=last {
-        let (height, cost) = (direction * g[code], cost(code, code == last && is_held[1]));
+    for (code, &g) in (first + 1..).zip(&g[first + 1..=last]) {
+        let (height, cost) = (direction * g, cost(code, code == last && is_held[1]));
         if height - cost - start.1 > best.0 {
             best = (height - cost - start.1, start.0, code);
         }
