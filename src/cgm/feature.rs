@@ -8,6 +8,8 @@ use super::{Basis, Column, Scaling, cells, scaling};
 use crate::error::{check_length, check_parameter, check_values};
 use crate::{Error, Result};
 
+/// The largest factor on a feature's prices, and one over the smallest.
+const MOST_PENALTY: f64 = 1e12;
 /// The price of a level's effect: that of the two knots of a binary feature.
 const LEVEL_PRICE: f64 = 2.0;
 /// Under quantile scaling, gaps below this share of the interquartile range are rounding errors.
@@ -100,9 +102,14 @@ impl Feature {
     /// [`Error::InvalidParameter`] unless the resulting factor is between 1e-12 and 1e12.
     pub fn with_penalty(mut self, factor: f64) -> Result<Self> {
         self.penalty *= factor;
-        let allowed = (1e-12..=1e12).contains(&self.penalty);
+        let allowed = (MOST_PENALTY.recip()..=MOST_PENALTY).contains(&self.penalty);
         check_parameter("penalty", "between 1e-12 and 1e12", self.penalty, allowed)?;
         Ok(self)
+    }
+
+    /// As [`with_penalty`](Self::with_penalty) for a `factor` of 1 or more, up to the limit.
+    pub(crate) fn dearer(self, factor: f64) -> Self {
+        Self { penalty: (self.penalty * factor).min(MOST_PENALTY), ..self }
     }
 
     /// The budget that a uniform feature needs to rise by 1 across its range.

@@ -169,8 +169,9 @@ impl<L> Gam<L> {
     ///
     /// After tuning once, the refit drops the unused features, divides the prices of each other
     /// feature by the square root of its share of the budget, and tunes again. That shrinks
-    /// strong features less and drops weak ones. Where single repeated values of a column clearly
-    /// have effects of their own, it also adds [spikes](super::Curve::spikes).
+    /// strong features less and drops weak ones. It is repeated while that clearly helps, up to
+    /// four times. Where single repeated values of a column clearly have effects of their own, it
+    /// also adds [spikes](super::Curve::spikes).
     ///
     /// A fit at a given budget or grid never refits.
     pub fn adaptive(self, adaptive: bool) -> Self {

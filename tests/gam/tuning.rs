@@ -68,6 +68,21 @@ fn the_refit_gives_a_smaller_and_better_model_of_wide_data() {
 }
 
 #[test]
+fn repeated_refits_leave_few_noise_features_at_any_penalty() {
+    let mut random = Random::new(8);
+    let x = DMatrix::from_vec(300, 400, random.uniform(120_000));
+    let y =
+        random.noisy(300, 0.3, |row| (6.0 * x[(row, 0)]).sin() + 3.0 * (x[(row, 1)] - 0.5).abs());
+    for penalty in [1.0, 1e6] {
+        let gam =
+            (0..400).fold(Gam::new(Squared), |gam, j| gam.penalty_of(format!("x{j}"), penalty));
+        let model = gam.fit(&x, &y).unwrap();
+        // A single refit keeps 12.
+        assert!(model.selected().starts_with(&["x0", "x1"]) && model.terms().len() <= 8, "{model}");
+    }
+}
+
+#[test]
 fn the_model_is_the_fit_at_the_chosen_budget() {
     let data = Mixed::new(200, 4);
     let gam = Gam::new(Squared).grid(geometric_grid(1.0, 300.0, 20).unwrap());

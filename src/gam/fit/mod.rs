@@ -1,6 +1,7 @@
 //! One fit from start to finish, for any kind of solver: tuning, the refit and the final solve.
 
 mod grid;
+mod refit;
 mod scalar;
 mod tune;
 
@@ -10,14 +11,14 @@ use tune::{Fold, Tuned};
 
 use super::design::{Design, Recipe};
 use super::model::{Model, Schema};
-use super::sample::{Features, Reader, adapted_budget};
+use super::pairs;
+use super::sample::{Features, Reader};
 use super::settings::{Budget, Refit};
-use super::{pairs, spikes};
 use crate::cgm::{self, Certificate, Feature};
 use crate::progress::Monitor;
 use crate::target::Observations;
 use crate::validation::{self, Score};
-use crate::{Choice, Result, Stage, Status, Tuning, parallel};
+use crate::{Result, Stage, Status, Tuning, parallel};
 
 /// Fits whose only use is to be scored or to set prices stop at this tolerance.
 const ROUGH_TOLERANCE: f64 = 3e-2;
@@ -205,32 +206,6 @@ impl<F: Fitter> Job<'_, F> {
         let is_due = refit.is_due(tuning.best().features, self.design.columns.len());
         let refit = if is_due && tuning.chosen() > 0.0 { self.refit(&round, folds)? } else { None };
         Ok(Outcome { adaptive: refit.is_some(), ..self.finish(refit.unwrap_or(round))? })
-    }
-
-    /// The adaptive refit, with spikes if there are any and they clearly help. `None` if stopped.
-    fn refit(&self, round: &Round<F>, mut folds: Vec<Fold>) -> Result<Option<Round<F>>> {
-        let spacing = match self.design.settings.validation.choice {
-            Choice::OneStandardError => Spacing::Fine,
-            _ => Spacing::Near(adapted_budget(&F::budgets(&round.tuned.solutions[0]))),
-        };
-        let plain =
-            |features: &Features, _: &Observations, fit: &_| features.adapted(&F::budgets(fit));
-        let with_spikes = |features: &Features, rows: &_, fit: &_| {
-            let kept = plain(features, rows, fit)?;
-            let Some(slopes) = self.slopes(features, rows, fit) else { return Ok(kept) };
-            Ok(kept.extended(spikes::encode(self.design, features, F::terms(fit), rows, &slopes)?))
-        };
-        let mut tried = folds.clone();
-        let refit = self.revise(round, &mut tried, Stage::Refitting, spacing, with_spikes)?;
-        let in_folds = tried.iter().any(|fold| fold.features.has_spikes());
-        let is_sound = |refit: &Round<F>| match in_folds {
-            true => refit.tuned.beats(&round.tuned),
-            false => !refit.features.has_spikes(),
-        };
-        if refit.as_ref().is_none_or(is_sound) {
-            return Ok(refit);
-        }
-        self.revise(round, &mut folds, Stage::Refitting, spacing, plain)
     }
 
     /// Changes the features in the light of a round's fits, and tunes again. `None` if stopped.
