@@ -18,7 +18,8 @@ pub(crate) fn map<T: Send, R: Send>(
     let items: Vec<T> = items.into_iter().collect();
     #[cfg(feature = "parallel")]
     if items.len() > 1 && rayon::current_num_threads() > 1 {
-        return items.into_par_iter().map(work).collect();
+        // Items are few and large, so a batch of them would leave other threads waiting.
+        return items.into_par_iter().with_max_len(1).map(work).collect();
     }
     items.into_iter().map(work).collect()
 }

@@ -155,13 +155,15 @@ impl Newton {
                 return gain > noise;
             }
             self.active.restore(&checkpoint, &self.fit.residuals);
-            // Looking ahead and merging knots can fail with a perfect Hessian.
-            let looked_ahead = self.active.design().estimates_up_to().is_some();
-            let was_plain = match std::mem::replace(&mut quota.manner, Manner::Careful) {
-                Manner::Usual => !looked_ahead,
-                manner => manner == Manner::Careful,
-            };
-            if self.hessian == Hessian::Fresh && was_plain {
+            // Merging knots and looking ahead can fail with a perfect Hessian.
+            let manner = std::mem::replace(&mut quota.manner, Manner::Careful);
+            if manner == Manner::Merging {
+                self.active.rebuild_directions();
+                continue;
+            }
+            let looked_ahead =
+                manner == Manner::Usual && self.active.design().estimates_up_to().is_some();
+            if self.hessian == Hessian::Fresh && !looked_ahead {
                 self.radius = 0.25 * self.radius.min(change.length).min(1e3 * self.longest_step());
                 self.floor = (16.0 * self.floor).clamp(USUAL_FLOOR, 1.0);
             }

@@ -140,7 +140,7 @@ impl ActiveSet {
         self.reach(limit);
     }
 
-    pub(super) fn rebuild_directions(&mut self) {
+    pub(in crate::cgm) fn rebuild_directions(&mut self) {
         self.directions.reset(self.coordinates.len());
         self.add_unless_dependent(0);
         // Free powers go first: only among themselves can they be dependent, and then stay fixed.

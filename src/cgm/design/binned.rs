@@ -183,10 +183,7 @@ impl Source<2> for Binned {
         let seat = self.seats[term.index].get_or_insert_with(|| Seat::new(term.data));
         seat.slots.push(span.slot);
         if seat.slots.len() == 1 {
-            seat.set_residuals(term.data, term.residuals);
-            if seat.curvature.is_empty() {
-                seat.set_curvature(term.data, &into.curvature);
-            }
+            seat.take(term.data, term.residuals, &into.curvature);
             self.seated.push(term.index);
             self.complete_tables(term.index, &into.curvature);
         }

@@ -12,6 +12,8 @@ use crate::simd::vectorized;
 
 /// A piece is measured afresh once subtraction has made its rounding errors this much larger.
 const LARGEST_ERROR_GROWTH: f64 = 1e3;
+/// A row that is asked for this far ahead arrives in the cache on time.
+const ROWS_AHEAD: usize = 6;
 
 #[derive(Debug)]
 pub(super) struct Exact {
@@ -62,15 +64,19 @@ impl Exact {
             || {
                 let add_product = product_adder();
                 let members = term.data.members(span.codes.clone());
-                for (&row, upcoming) in members.into_iter().flat_map(with_upcoming) {
-                    self.rows.prefetch(upcoming);
-                    let (row, distance) = (row as usize, x[row as usize] - span.origin);
-                    let own = powers::<W>(curvature[row], distance);
-                    let visit = |slot: usize, other| add_product(&mut blocks[slot], own, other);
-                    self.rows.visit_and_relabel(row, visit, from, span.slot, distance);
-                    add_product(&mut diagonal, own, distance);
-                    let slopes = powers::<W>(term.residuals[row], distance);
-                    (0..W).for_each(|power| gradient[power] += slopes[power]);
+                for rows in members {
+                    for (place, &row) in rows.iter().enumerate() {
+                        if let Some(&upcoming) = rows.get(place + ROWS_AHEAD) {
+                            self.rows.prefetch(upcoming as usize);
+                        }
+                        let (row, distance) = (row as usize, x[row as usize] - span.origin);
+                        let own = powers::<W>(curvature[row], distance);
+                        let visit = |slot: usize, other| add_product(&mut blocks[slot], own, other);
+                        self.rows.visit_and_relabel(row, visit, from, span.slot, distance);
+                        add_product(&mut diagonal, own, distance);
+                        let slopes = powers::<W>(term.residuals[row], distance);
+                        (0..W).for_each(|power| gradient[power] += slopes[power]);
+                    }
                 }
             },
         );
@@ -201,13 +207,6 @@ impl<const W: usize> Source<W> for Exact {
             spans.iter().for_each(|span| self.wear[span.slot] = Wear::new(data, span, into));
         }
     }
-}
-
-/// Each row, and one that is far enough ahead to arrive in the cache on time.
-#[inline(always)]
-fn with_upcoming(rows: &[u32]) -> impl Iterator<Item = (&u32, usize)> {
-    let upcoming = |place: usize| rows[(place + 6).min(rows.len() - 1)] as usize;
-    rows.iter().zip((0..).map(upcoming))
 }
 
 fn ends(data: &Data, span: &Span) -> [f64; 2] {

@@ -11,6 +11,7 @@ use super::tables::{Bins, N_BINS};
 use super::{Powers, Span};
 use crate::cgm::cells::Tally;
 use crate::cgm::data::Data;
+use crate::parallel;
 
 #[derive(Debug)]
 pub(super) struct Seat {
@@ -79,6 +80,18 @@ impl Seat {
     pub(super) fn view<'a>(&'a self, measured: &'a [f64], curvature: &'a [f64]) -> Residuals<'a> {
         let seat = (!self.steps.is_empty()).then_some((self, curvature));
         Residuals { tallies: &self.residuals, measured, seat }
+    }
+
+    /// Brings both histograms up to date for a term that enters.
+    pub(super) fn take(&mut self, data: &Data, residuals: &[f64], curvature: &[f64]) {
+        if !self.curvature.is_empty() {
+            return self.set_residuals(data, residuals);
+        }
+        let mut tallies = std::mem::take(&mut self.residuals);
+        let tally = || data.tally_residuals(residuals, &mut tallies);
+        parallel::join(tally, || self.set_curvature(data, curvature));
+        self.residuals = tallies;
+        self.steps.clear();
     }
 
     pub(super) fn set_residuals(&mut self, data: &Data, residuals: &[f64]) {
