@@ -97,7 +97,7 @@ impl Gam {
     /// Fits each budget of the [`grid`](Self::grid) in turn, each from the solution before.
     ///
     /// Without a grid, the path starts at the constant model and rises in steps of a fifth until
-    /// the budget is slack or the fit is well into overfitting.
+    /// the budget is slack, or the fit is well into overfitting or both large and nearly perfect.
     ///
     /// # Errors
     /// As for [`fit`](Self::fit).

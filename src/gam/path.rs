@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::Model;
 use super::design::{Design, Recipe};
-use super::fit::{self, Fitter};
+use super::fit::{self, Approach, Fitter};
 use super::model::{Assembler, Schema};
 use super::profile::{Profile, spread_out};
 use super::sample::Features;
@@ -194,6 +194,7 @@ struct Walk<'a, F: Fitter> {
     fitter: &'a F,
     monitor: &'a Monitor,
     solver: F::Solver,
+    approach: Approach,
     recipes: Vec<Recipe>,
     certificates: Vec<Certificate>,
     solutions: Vec<Vec<Solution>>,
@@ -204,7 +205,8 @@ impl<'a, F: Fitter> Walk<'a, F> {
         let Features { recipes, features } = fit::all_features(fitter, design, monitor)?;
         let solver = fitter.solver(features, &design.observations, design.settings.solver)?;
         let (certificates, solutions) = (Vec::new(), Vec::new());
-        Ok(Self { design, fitter, monitor, solver, recipes, certificates, solutions })
+        let approach = Approach::new(&design.settings.budget);
+        Ok(Self { design, fitter, monitor, solver, approach, recipes, certificates, solutions })
     }
 
     fn record(&mut self, mut certificate: Certificate) -> Result<Certificate> {
@@ -218,7 +220,7 @@ impl<'a, F: Fitter> Walk<'a, F> {
     fn visit(&mut self, tau: f64, steps: Option<usize>) -> Result<Certificate> {
         let step = self.certificates.len();
         let watcher = &mut |_: &Certificate| self.monitor.report(Stage::Fitting, step, steps, tau);
-        let certificate = F::solve(&mut self.solver, tau, watcher)?;
+        let certificate = self.approach.solve::<F>(&mut self.solver, tau, watcher)?;
         self.record(certificate)
     }
 
@@ -237,7 +239,7 @@ impl<'a, F: Fitter> Walk<'a, F> {
         let first = FIRST_SHARE * scale;
         let (mut tau, mut least, mut best, mut size_at_best) = (0.0, f64::INFINITY, 0, 0);
         for point in 0..MAX_AUTOMATIC_POINTS {
-            let Certificate { loss, status, .. } = self.visit(tau, None)?;
+            let Certificate { tau: reached, loss, status, .. } = self.visit(tau, None)?;
             // The outputs of a multiclass model sum to zero, so one of them is not free.
             let outputs = &self.solutions[point];
             let size = fit::size(&outputs[0]) * (outputs.len() - 1).max(1);
@@ -250,6 +252,7 @@ impl<'a, F: Fitter> Walk<'a, F> {
             let has_grown = size as f64 >= (size_at_best as f64 + 10.0).max(50.0).min(0.5 * n_rows);
             let overfitted = tau >= scale && point >= best + POINTS_PAST_BEST && has_grown;
             let ended = matches!(status, Status::SlackBudget | Status::KnotLimit)
+                || reached < tau
                 || loss <= PERFECT_FIT * F::null_loss(&self.solver);
             tau = first.max(tau * GRID_RATIO);
             if overfitted || ended || status.is_interrupted() || !tau.is_finite() {

@@ -37,6 +37,17 @@ fn the_grid_goes_far_enough_for_a_zigzag() {
 }
 
 #[test]
+fn data_without_noise_is_fitted_closely_but_not_interpolated() {
+    let x = DMatrix::from_vec(3000, 3, Random::new(9).uniform(9000));
+    let y: Vec<f64> = x.row_iter().map(|x| (6.0 * x[0]).sin() + x[1].exp() + x[2] * x[2]).collect();
+    let gam = Gam::new(Squared).adaptive(false);
+    for model in [gam.fit(&x, &y).unwrap(), gam.path(&x, &y).unwrap().last()] {
+        assert!(model.certificate().status.is_converged() && model.n_knots() < 1000, "{model}");
+        assert!(rmse(&model.predict(&x).unwrap(), &y) < 1e-3, "{model}");
+    }
+}
+
+#[test]
 fn the_constant_model_can_win_on_noise() {
     let (mut constants, mut errors) = (0, 0.0);
     for seed in 0..10 {

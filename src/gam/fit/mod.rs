@@ -1,10 +1,12 @@
 //! One fit from start to finish, for any kind of solver: tuning, the refit and the final solve.
 
+mod approach;
 mod grid;
 mod refit;
 mod scalar;
 mod tune;
 
+pub(super) use approach::Approach;
 use grid::Spacing;
 pub(super) use scalar::{Scalar, predict, size};
 use tune::{Fold, Tuned};
@@ -287,7 +289,11 @@ impl<F: Fitter> Job<'_, F> {
     ) -> Result<Outcome<F::Solution>> {
         let mut solver = self.fitter.solver(features, &self.design.observations, settings)?;
         let null_loss = F::null_loss(&solver);
-        let certificate = F::solve(&mut solver, tau, &mut watcher)?;
+        let certificate = Approach::new(&self.design.settings.budget).solve::<F>(
+            &mut solver,
+            tau,
+            &mut watcher,
+        )?;
         let solution = F::solution(&solver)?;
         Ok(Outcome { recipes, solution, certificate, null_loss, tuning: None, adaptive: false })
     }

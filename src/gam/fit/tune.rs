@@ -3,6 +3,7 @@
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use super::approach::{Approach, PERFECT};
 use super::grid::{self, Spacing};
 use super::{Fitter, Job};
 use crate::cgm::Certificate;
@@ -11,9 +12,6 @@ use crate::gam::sample::{Features, Reader};
 use crate::target::Observations;
 use crate::validation::{self, Score};
 use crate::{Result, Stage, Status, Tuning, parallel, robust};
-
-/// A fit that leaves under this share of the null loss has nothing more to learn.
-const PERFECT_FIT: f64 = 1e-12;
 
 /// The rows and features of one fold.
 #[derive(Clone)]
@@ -64,7 +62,12 @@ impl<F: Fitter> Job<'_, F> {
             let solver =
                 self.fitter.solver(fold.features.features.clone(), &fold.train, self.rough())?;
             let held_out = Reader::new(self.design, &fold.features.recipes, &fold.held_out);
-            Ok((solver, held_out, fold.train.total_weight()))
+            Ok((
+                solver,
+                Approach::new(&self.design.settings.budget),
+                held_out,
+                fold.train.total_weight(),
+            ))
         })?;
         let given = self.design.settings.budget.given();
         let n_rows = folds[0].train.effective_len();
@@ -73,30 +76,34 @@ impl<F: Fitter> Job<'_, F> {
         let grid = given.map_or_else(|| grid::automatic(spacing, scale, n_rows), grid::ascending);
         let steps = given.map(|_| grid.len());
 
-        let advance = |(solver, held_out, train_weight): &mut (_, Reader, f64),
-                       index: usize,
-                       abandoned: &AtomicBool| {
-            let watcher = &mut |_: &Certificate| match abandoned.load(Ordering::Relaxed) {
-                true => Some(Status::Cancelled),
-                false => self.monitor.report(stage, index, steps, grid[index]),
+        let advance =
+            |(solver, approach, held_out, train_weight): &mut (_, Approach, Reader, f64),
+             index: usize,
+             abandoned: &AtomicBool| {
+                let watcher = &mut |_: &Certificate| match abandoned.load(Ordering::Relaxed) {
+                    true => Some(Status::Cancelled),
+                    false => self.monitor.report(stage, index, steps, grid[index]),
+                };
+                let mut certificate = approach.solve::<F>(solver, grid[index], watcher)?;
+                let mut solution = F::solution(solver)?;
+                let mut score = self.fitter.score(&solution, held_out);
+                // Under a robust loss, wild targets loosen the tolerance but not the score.
+                let goal = self.rough().tolerance * score.mean * *train_weight;
+                if certificate.status == Status::Converged
+                    && certificate.gap > 2.0 * goal
+                    && goal > 0.0
+                {
+                    certificate = F::solve_within(solver, certificate.tau, goal, watcher)?;
+                    solution = F::solution(solver)?;
+                    score = self.fitter.score(&solution, held_out);
+                }
+                let Certificate { tau, loss, status, .. } = certificate;
+                let exhausted = matches!(status, Status::SlackBudget | Status::KnotLimit)
+                    || tau < grid[index]
+                    || loss <= PERFECT * F::null_loss(solver);
+                let interrupted = status.is_interrupted();
+                Ok(Step { score, solution, exhausted, interrupted })
             };
-            let mut certificate = F::solve(solver, grid[index], watcher)?;
-            let mut solution = F::solution(solver)?;
-            let mut score = self.fitter.score(&solution, held_out);
-            // Under a robust loss, wild targets loosen the tolerance but not the score.
-            let goal = self.rough().tolerance * score.mean * *train_weight;
-            if certificate.status == Status::Converged && certificate.gap > 2.0 * goal && goal > 0.0
-            {
-                certificate = F::solve_within(solver, grid[index], goal, watcher)?;
-                solution = F::solution(solver)?;
-                score = self.fitter.score(&solution, held_out);
-            }
-            let Certificate { loss, status, .. } = certificate;
-            let exhausted = matches!(status, Status::SlackBudget | Status::KnotLimit)
-                || loss <= PERFECT_FIT * F::null_loss(solver);
-            let interrupted = status.is_interrupted();
-            Ok(Step { score, solution, exhausted, interrupted })
-        };
 
         let has_pairs = folds.iter().any(|fold| fold.features.has_pairs());
 
