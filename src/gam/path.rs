@@ -205,7 +205,7 @@ impl<'a, F: Fitter> Walk<'a, F> {
         let Features { recipes, features } = fit::all_features(fitter, design, monitor)?;
         let solver = fitter.solver(features, &design.observations, design.settings.solver)?;
         let (certificates, solutions) = (Vec::new(), Vec::new());
-        let approach = Approach::new(&design.settings.budget);
+        let approach = Approach::new(design);
         Ok(Self { design, fitter, monitor, solver, approach, recipes, certificates, solutions })
     }
 

@@ -4,9 +4,9 @@
 //! nearly every row, which takes minutes and cannot be read. So a nearly perfect fit rises in small
 //! steps, and stays below the budget once it is large.
 
-use super::{Fitter, Watcher, size};
-use crate::cgm::Certificate;
-use crate::gam::settings::Budget;
+use super::{Fitter, Watcher};
+use crate::cgm::{Certificate, Function, Solution, Term};
+use crate::gam::design::Design;
 use crate::{Result, Status};
 
 /// A fit is nearly perfect if it leaves under this share of the null loss.
@@ -20,7 +20,6 @@ const MOST_STEPS: usize = 200;
 
 /// The progress of one solver through rising budgets.
 pub(in crate::gam) struct Approach {
-    /// Budgets that the caller gave are always reached.
     may_stop_short: bool,
     /// The last budget that was reached in one step.
     reached: f64,
@@ -29,8 +28,11 @@ pub(in crate::gam) struct Approach {
 }
 
 impl Approach {
-    pub(in crate::gam) fn new(budget: &Budget) -> Self {
-        Self { may_stop_short: budget.given().is_none(), reached: 0.0, creeping: None }
+    pub(in crate::gam) fn new(design: &Design) -> Self {
+        // The caller's budgets are always reached, and separating classes takes few knots.
+        let may_stop_short =
+            design.settings.budget.given().is_none() && design.observations.classes.is_empty();
+        Self { may_stop_short, reached: 0.0, creeping: None }
     }
 
     /// Solves at `tau`, or at the smaller budget in the certificate.
@@ -61,7 +63,7 @@ impl Approach {
             }
         };
         for n_steps in 0.. {
-            let is_large = || F::solution(solver).map(|it| size(&F::outputs(it)[0]) > ENOUGH_KNOTS);
+            let is_large = || F::solution(solver).map(|it| bulk(&F::outputs(it)[0]) > ENOUGH_KNOTS);
             if fit.tau >= tau || fit.status.is_interrupted() || (is_near(&fit) && is_large()?) {
                 break;
             }
@@ -73,4 +75,13 @@ impl Approach {
         self.creeping = Some((fit, step));
         Ok(fit)
     }
+}
+
+/// The knots, each counted by its degree: a smooth one buys more precision and takes more time.
+fn bulk(solution: &Solution) -> usize {
+    let count = |term: &Term| match &term.function {
+        Function::Spline(spline) => spline.knots().len() * spline.degree().max(1),
+        Function::Levels(_) => 0,
+    };
+    solution.terms.iter().map(count).sum()
 }

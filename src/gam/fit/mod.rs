@@ -289,11 +289,7 @@ impl<F: Fitter> Job<'_, F> {
     ) -> Result<Outcome<F::Solution>> {
         let mut solver = self.fitter.solver(features, &self.design.observations, settings)?;
         let null_loss = F::null_loss(&solver);
-        let certificate = Approach::new(&self.design.settings.budget).solve::<F>(
-            &mut solver,
-            tau,
-            &mut watcher,
-        )?;
+        let certificate = Approach::new(self.design).solve::<F>(&mut solver, tau, &mut watcher)?;
         let solution = F::solution(&solver)?;
         Ok(Outcome { recipes, solution, certificate, null_loss, tuning: None, adaptive: false })
     }

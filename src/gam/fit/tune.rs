@@ -62,12 +62,7 @@ impl<F: Fitter> Job<'_, F> {
             let solver =
                 self.fitter.solver(fold.features.features.clone(), &fold.train, self.rough())?;
             let held_out = Reader::new(self.design, &fold.features.recipes, &fold.held_out);
-            Ok((
-                solver,
-                Approach::new(&self.design.settings.budget),
-                held_out,
-                fold.train.total_weight(),
-            ))
+            Ok((solver, Approach::new(self.design), held_out, fold.train.total_weight()))
         })?;
         let given = self.design.settings.budget.given();
         let n_rows = folds[0].train.effective_len();
