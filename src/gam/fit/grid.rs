@@ -97,7 +97,10 @@ pub(super) fn has_turned(tuning: &Tuning, scores: &[Vec<Score>], n_rows: f64) ->
     let n_errors = if at_last.size > COSTLY_MODEL { 0.5 } else { 2.0 };
     let is_worse = rises(best, last, n_errors) && at_last.size >= at_best.size + 5.0;
     let stays_level = at_last.size >= 1.3 * at_best.size + 10.0;
-    (span >= CLEAR_SPAN && is_worse) || (span >= LEVEL_SPAN && stays_level)
+    // Two rises in a row need less evidence than one.
+    let keeps_rising =
+        last >= best + 2 && at_last.score > points[last - 1].score && rises(best, last, 1.0);
+    (span >= CLEAR_SPAN && (is_worse || keeps_rising)) || (span >= LEVEL_SPAN && stays_level)
 }
 
 /// Whether the model is large and its last growth has bought little, so that the steps beyond

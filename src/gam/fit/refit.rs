@@ -10,6 +10,8 @@ use crate::{Choice, Result, Stage};
 
 /// Each refit thins the noise features out further. After this many, few are left.
 const MOST_REFITS: usize = 4;
+/// A repeat that lowers the score by less than this share is the last.
+const LEAST_GAIN: f64 = 1e-3;
 /// A share of the budget below this is priced as this, which keeps factors within a range of 1000.
 const SMALLEST_SHARE: f64 = 1e-6;
 
@@ -25,7 +27,8 @@ impl<F: Fitter> Job<'_, F> {
             let score = |round: &Round<F>| round.tuned.tuning.best().score;
             let next = self.reprice(&best, &mut folds)?;
             let Some(next) = next.filter(|next| score(next) < score(&best)) else { break };
-            is_promising = next.tuned.beats(&best.tuned);
+            is_promising =
+                next.tuned.beats(&best.tuned) && score(&next) < (1.0 - LEAST_GAIN) * score(&best);
             best = next;
         }
         Ok(Some(best))
