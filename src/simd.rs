@@ -16,6 +16,15 @@ pub(crate) fn vectorized<R, F: FnOnce() -> R>(kernel: F) -> R {
     kernel()
 }
 
+/// Whether a vector register holds eight values.
+#[inline(always)]
+pub(crate) fn has_wide_registers() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return is_x86_feature_detected!("avx512f");
+    #[cfg(not(target_arch = "x86_64"))]
+    false
+}
+
 /// Keeps the optimiser from vectorising a loop across blocks, which takes slow gathers.
 #[inline(always)]
 pub(crate) fn vectorize_within() {

@@ -17,8 +17,8 @@ def main() -> None:
 
     comparisons = [
         (speed.paths, "als abalone spam tall-1e4 tall-1e5 wide", 5),
-        (speed.tall, "tall-1e6 logistic-1e6", 1),
-        (speed.tuned, "tall-1e5", 1),
+        (speed.tall, "tall-1e6 logistic-1e6", 2),
+        (speed.tuned, "tall-1e5", 2),
         (speed.predict, "tall-1e6", 1),
         (speed.threads, "tall-1e5:tuned spam:tuned tall-1e6", 3),
         (speed.growth, "tall-1e6 tall-1e7", 1),

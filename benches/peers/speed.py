@@ -1,6 +1,7 @@
 """Comparisons on numeric matrices, through `driver.rs`."""
 
 from argparse import Namespace
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +37,13 @@ def r_peer(options: Namespace, peer: str, name: str, *extra: object) -> dict[str
     return run_json("Rscript", R_PEERS, peer, data, MATRICES[name].loss, *extra)
 
 
+def fastest(
+    options: Namespace, fit: Callable[[boosters.Task], boosters.Result], name: str
+) -> boosters.Result:
+    task = boosters.matrix_task(name, folder(name, options.data))
+    return min((fit(task) for _ in range(options.repeats)), key=lambda run: run.cpu_seconds)
+
+
 def paths(options: Namespace) -> None:
     """A 50-point path against glmnet on 20 hinges per feature."""
     columns = ["Workload", "Ours, s", "Loss", "Knots", "glmnet, s", "Loss", "Speed-up", "Target"]
@@ -59,8 +67,9 @@ def tall(options: Namespace) -> None:
         us = path(options, name)
         cells = [name, f"{us['test_error']:.5f} / {seconds(us['cpu_seconds'])}"]
         if options.peers:
-            light = boosters.light(boosters.matrix_task(name, folder(name, options.data)))
-            bam = r_peer(options, "bam", name)
+            light = fastest(options, boosters.light, name)
+            bams = (r_peer(options, "bam", name) for _ in range(options.repeats))
+            bam = min(bams, key=lambda run: run["cpu_seconds"])
             if MATRICES[name].loss == "squared":
                 rival, target, label = (
                     min(light.cpu_seconds, bam["cpu_seconds"]),
@@ -87,7 +96,7 @@ def tuned(options: Namespace) -> None:
         us = ours(options, name)
         cells = [name, f"{us['test_error']:.5f} / {seconds(us['cpu_seconds'])}", us["features"]]
         if options.peers:
-            ebm = boosters.ebm(boosters.matrix_task(name, folder(name, options.data)))
+            ebm = fastest(options, boosters.ebm, name)
             ratio = speedup(ebm.cpu_seconds, us["cpu_seconds"], 20)
             cells += [f"{ebm.score:.5f} / {seconds(ebm.cpu_seconds)}", ratio, "20×"]
         table.row(*cells)

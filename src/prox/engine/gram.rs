@@ -8,20 +8,19 @@ use std::ops::Range;
 use super::design::Column;
 use crate::simd;
 
-const LANES: usize = 4;
-/// In values.
-const CACHE_LINE: usize = 8;
+/// The values in a cache line.
+const LANES: usize = 8;
 /// Columns in a panel. Two panels make a tile.
 const PANEL: usize = 4;
 /// Rows at a time: two panels stay in the first-level cache, and their columns fall in different sets.
-const ROWS: usize = 37 * CACHE_LINE;
+const ROWS: usize = 37 * LANES;
 /// The values that are fetched during one tile.
-const FETCH: usize = 13 * CACHE_LINE;
+const FETCH: usize = 13 * LANES;
 /// New columns at a time: their panels stay in the second-level cache.
 const BATCH: usize = 128;
 
 #[derive(Clone, Copy, Default)]
-#[repr(align(32))]
+#[repr(align(64))]
 struct Lanes([f64; LANES]);
 
 /// Up to `ROWS` rows of `PANEL` columns, one column after another.
@@ -111,19 +110,27 @@ impl Gram {
             for (j, columns) in (0..).step_by(PANEL).zip(earlier.chunks(PANEL)) {
                 pack(columns, rows.clone(), roots, other);
                 for (i, panel) in (first..).step_by(PANEL).zip(panels.iter()) {
-                    self.add_tile(i..end, j..first, &tile(panel, other, strips));
+                    self.add_tile(
+                        i..end,
+                        j..first,
+                        &tile(panel, other, strips, simd::has_wide_registers()),
+                    );
                 }
             }
             // Memory would sit idle during the products, so each tile fetches a share of the next rows.
-            let next = rows.end..roots.len().min(rows.end + ROWS + CACHE_LINE);
+            let next = rows.end..roots.len().min(rows.end + ROWS + LANES);
             let mut upcoming =
                 batch.iter().flat_map(|column| column.values()[next.clone()].chunks(FETCH));
             for (skip, other) in panels.iter().enumerate() {
                 let j = first + skip * PANEL;
                 for (i, panel) in (j..).step_by(PANEL).zip(&panels[skip..]) {
                     let values = upcoming.next().unwrap_or_default();
-                    values.iter().step_by(CACHE_LINE).for_each(simd::prefetch);
-                    self.add_tile(i..end, j..end, &tile(panel, other, strips));
+                    values.iter().step_by(LANES).for_each(simd::prefetch);
+                    self.add_tile(
+                        i..end,
+                        j..end,
+                        &tile(panel, other, strips, simd::has_wide_registers()),
+                    );
                 }
             }
         }
@@ -135,7 +142,7 @@ impl Gram {
     fn add_tile(&mut self, rows: Range<usize>, columns: Range<usize>, tile: &Tile) {
         for (row, sums) in self.rows[rows].iter_mut().zip(tile) {
             for (entry, Lanes(s)) in row[columns.clone()].iter_mut().zip(sums) {
-                *entry += (s[0] + s[2]) + (s[1] + s[3]);
+                *entry += ((s[0] + s[4]) + (s[2] + s[6])) + ((s[1] + s[5]) + (s[3] + s[7]));
             }
         }
     }
@@ -155,18 +162,30 @@ fn pack(columns: &[&Column], rows: Range<usize>, roots: &[f64], panel: &mut Pane
 
 /// The products of each column of `left` with each of `right`, as partial sums by lane.
 #[inline(always)]
-fn tile(left: &Panel, right: &Panel, strips: usize) -> Tile {
-    let strip = |column: &[f64; ROWS], at: usize| column.as_chunks::<LANES>().0[at];
-    let mut tile = Tile::default();
-    // Half a tile at a time, so that its sums fit in sixteen registers.
-    for (half, [first, second]) in tile.as_chunks_mut().0.iter_mut().zip(left.0.as_chunks().0) {
-        let [mut upper, mut lower] = [[Lanes::default(); PANEL]; 2];
-        for at in 0..strips.min(ROWS / LANES) {
-            let right = std::array::from_fn(|column| strip(&right.0[column], at));
-            accumulate(&mut upper, strip(first, at), &right);
-            accumulate(&mut lower, strip(second, at), &right);
+fn tile(left: &Panel, right: &Panel, strips: usize, is_wide: bool) -> Tile {
+    let strip = |panel: &Panel, at: usize| -> [[f64; LANES]; PANEL] {
+        std::array::from_fn(|column| panel.0[column].as_chunks().0[at])
+    };
+    let strips = strips.min(ROWS / LANES);
+    // Both ways give the same bits. Narrower registers can hold only one row of sums.
+    if is_wide {
+        let mut tile = Tile::default();
+        for at in 0..strips {
+            let ([a, b, c, d], left, right) = (&mut tile, strip(left, at), strip(right, at));
+            accumulate(a, left[0], &right);
+            accumulate(b, left[1], &right);
+            accumulate(c, left[2], &right);
+            accumulate(d, left[3], &right);
         }
-        *half = [upper, lower];
+        return tile;
+    }
+    let mut tile = Tile::default();
+    for (row, left) in tile.iter_mut().zip(&left.0) {
+        let mut sums = [Lanes::default(); PANEL];
+        for at in 0..strips {
+            accumulate(&mut sums, left.as_chunks().0[at], &strip(right, at));
+        }
+        *row = sums;
     }
     tile
 }
@@ -185,6 +204,17 @@ mod tests {
     use approx::assert_abs_diff_eq;
 
     use super::*;
+
+    #[test]
+    fn both_shapes_of_tile_give_the_same_bits() {
+        let [left, right] = [1.0, 2.3].map(|speed| {
+            let wave = |column| std::array::from_fn(|row| (speed * (row * column) as f64).cos());
+            Panel(std::array::from_fn(wave))
+        });
+        let sums = |is_wide| tile(&left, &right, 30, is_wide).map(|row| row.map(|lanes| lanes.0));
+        assert_eq!(sums(true), sums(false));
+        assert_eq!(sums(false)[0][0], [30.0; LANES]);
+    }
 
     #[test]
     fn growing_in_any_steps_matches_plain_sums() {
