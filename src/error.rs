@@ -151,10 +151,7 @@ pub(crate) fn check_parameter(
     value: f64,
     allowed: bool,
 ) -> Result<()> {
-    if allowed && value.is_finite() {
-        return Ok(());
-    }
-    Err(Error::InvalidParameter { name, expected, value })
+    (allowed && value.is_finite()).ok_or(Error::InvalidParameter { name, expected, value })
 }
 
 pub(crate) fn check_positive(name: &'static str, value: f64) -> Result<()> {
@@ -166,10 +163,7 @@ pub(crate) fn check_non_negative(name: &'static str, value: f64) -> Result<()> {
 }
 
 pub(crate) fn check_length(what: &str, expected: usize, found: usize) -> Result<()> {
-    if expected == found {
-        return Ok(());
-    }
-    Err(Error::LengthMismatch { what: what.to_owned(), expected, found })
+    (expected == found).ok_or_else(|| Error::LengthMismatch { what: what.into(), expected, found })
 }
 
 /// Refuses the first of `values` that is not finite and `allowed`.

@@ -19,10 +19,10 @@ pub(crate) fn vectorized<R, F: FnOnce() -> R>(kernel: F) -> R {
 /// Whether a vector register holds eight values.
 #[inline(always)]
 pub(crate) fn has_wide_registers() -> bool {
-    #[cfg(target_arch = "x86_64")]
-    return is_x86_feature_detected!("avx512f");
-    #[cfg(not(target_arch = "x86_64"))]
-    false
+    cfg_select! {
+        target_arch = "x86_64" => is_x86_feature_detected!("avx512f"),
+        _ => false,
+    }
 }
 
 /// Keeps the optimiser from vectorising a loop across blocks, which takes slow gathers.
@@ -34,10 +34,10 @@ pub(crate) fn vectorize_within() {
 /// Asks for `value` to be brought into the cache, without waiting for it.
 #[inline(always)]
 pub(crate) fn prefetch<T>(value: &T) {
-    #[cfg(target_arch = "x86_64")]
-    safe_arch::prefetch_t0(value);
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = value;
+    cfg_select! {
+        target_arch = "x86_64" => safe_arch::prefetch_t0(value),
+        _ => _ = value,
+    }
 }
 
 /// Σ `term(a_i, b_i)`, in an order that vectorises.

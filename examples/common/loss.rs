@@ -50,7 +50,7 @@ impl LossOptions {
             LossName::Multinomial => bail!("only `fit` has --loss multinomial"),
             LossName::Squared => Arc::new(Squared),
             LossName::Logistic => Arc::new(Logistic),
-            LossName::PseudoHuber => Arc::new(delta.map(PseudoHuber::new).unwrap_or_default()),
+            LossName::PseudoHuber => Arc::new(delta.map_or_default(PseudoHuber::new)),
             LossName::Poisson => Arc::new(Poisson),
             LossName::Gamma => Arc::new(Gamma),
             LossName::Tweedie => Arc::new(Tweedie::new(power.unwrap_or(1.5))),

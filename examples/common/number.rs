@@ -18,7 +18,7 @@ impl Decimal {
         };
         let plain = if cell.contains(other) { None } else { cell.parse().ok() };
         let value = plain.or_else(|| {
-            let unsigned = cell.strip_prefix(['-', '−', '+']).unwrap_or(cell);
+            let unsigned = cell.trim_prefix(['-', '−', '+']);
             let sign = if cell.starts_with(['-', '−']) { "-" } else { "" };
             let (whole, fraction) =
                 unsigned.split_at(unsigned.find(mark).unwrap_or(unsigned.len()));

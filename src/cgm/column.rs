@@ -137,7 +137,7 @@ impl Column {
 
     /// Moves each value down onto the last one kept, if `same` holds for the two.
     pub(super) fn merge(&mut self, same: impl Fn(f64, f64) -> bool) {
-        if !self.values.windows(2).any(|pair| same(pair[0], pair[1])) {
+        if !self.values.array_windows().any(|&[low, high]| same(low, high)) {
             return;
         }
         let mut kept = self.values[0];

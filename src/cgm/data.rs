@@ -54,9 +54,9 @@ impl Data {
         prices: Vec<f64>,
         codes_per_cell: usize,
     ) -> Self {
-        let is_common = |ends: &[u32]| (ends[1] - ends[0]) as usize > ranking.n_rows() / 8;
-        let counts = ranking.starts.windows(2).enumerate().filter(|(_, ends)| is_common(ends));
-        let mode = counts.max_by_key(|(_, ends)| ends[1] - ends[0]);
+        let counts = ranking.starts.array_windows().map(|[start, end]| (end - start) as usize);
+        let common = counts.enumerate().filter(|&(_, count)| count > ranking.n_rows() / 8);
+        let mode = common.max_by_key(|&(_, count)| count);
         let anchor = mode.map_or(values.len() / 2, |(code, _)| code);
         let (by_code, by_row, cells) = (values.into(), OnceLock::new(), OnceLock::new());
         let mut data = Self {

@@ -102,9 +102,10 @@ impl Spline {
 
     /// The jumps of the highest derivative. They generate the spline up to a polynomial.
     pub fn measure(&self) -> Measure {
-        let atoms = self.knots.iter().zip(self.pieces.windows(2)).map(|(&knot, sides)| Atom {
+        let sides = self.pieces.array_windows();
+        let atoms = self.knots.iter().zip(sides).map(|(&knot, [left, right])| Atom {
             knot,
-            weight: sides[1].top_derivative(self.degree) - sides[0].top_derivative(self.degree),
+            weight: right.top_derivative(self.degree) - left.top_derivative(self.degree),
         });
         Measure::from_atoms(atoms.collect())
     }

@@ -144,7 +144,7 @@ mod tests {
         for (range, log) in ranges.into_iter().flat_map(|range| [(range, false), (range, true)]) {
             let labels = labels(&range, log);
             assert!(labels.len() <= 9 && (log || labels.len() >= 2), "{range:?}: {labels:?}");
-            assert!(labels.windows(2).all(|pair| pair[0] != pair[1]), "{range:?}: {labels:?}");
+            assert!(labels.array_windows().all(|[a, b]| a != b), "{range:?}: {labels:?}");
         }
     }
 }

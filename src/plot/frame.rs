@@ -114,7 +114,7 @@ impl Frame<'_, '_> {
     fn line(&self, points: impl IntoIterator<Item = Option<Point>>, series: &Series, width: f64) {
         let points: Vec<_> = points.into_iter().collect();
         let mut runs: Vec<Vec<Point>> = Vec::new();
-        for [start, end] in points.windows(2).filter_map(|pair| clip(pair[0]?, pair[1]?)) {
+        for [start, end] in points.array_windows().filter_map(|&[from, to]| clip(from?, to?)) {
             let (start, end) = (self.pixel(start), self.pixel(end));
             match runs.last_mut() {
                 Some(run) if run.last() == Some(&start) => run.push(end),

@@ -181,6 +181,8 @@ fn check_classes(observations: &Observations, index: usize, fold: &Fold) -> Resu
 
 #[cfg(test)]
 mod tests {
+    use std::assert_matches;
+
     use super::*;
     use crate::loss::{Logistic, Loss, Squared};
     use crate::{Table, Target};
@@ -206,7 +208,7 @@ mod tests {
         assert_ne!(tests, held_out(&Validation::k_fold(5).seed(1), 13).unwrap());
         for count in [0, 1, 14] {
             let error = held_out(&Validation::k_fold(count), 13).unwrap_err();
-            assert!(matches!(error, Error::InvalidParameter { name: "folds", .. }));
+            assert_matches!(error, Error::InvalidParameter { name: "folds", .. });
         }
     }
 
@@ -243,7 +245,7 @@ mod tests {
         let fold = split(&[2, 1, 0], &[4]).unwrap();
         assert_eq!((fold.train, fold.test), (vec![0, 1], vec![3]));
         for test in [[0], [5], [1]] {
-            assert!(matches!(split(&[0], &test), Err(Error::InvalidFold { fold: 0, .. })));
+            assert_matches!(split(&[0], &test), Err(Error::InvalidFold { fold: 0, .. }));
         }
     }
 }

@@ -199,12 +199,12 @@ fn shapes_degrees_and_tails_reach_the_model() {
         let table = Table::new().numeric("x", xs).numeric("noise", vec![0.5; 11]);
         let model = Model::load(folder.path("m.json")).unwrap();
         let values = model.predict(&table.categorical("town", ["Ayr"; 11])).unwrap();
-        values.windows(2).map(|pair| pair[1] - pair[0]).collect::<Vec<_>>()
+        values.array_windows().map(|[a, b]| b - a).collect::<Vec<_>>()
     };
     assert!(along_x("--decreasing x").iter().all(|&rise| rise <= 1e-12));
     let rises = along_x("--increasing x,noise --concave x");
-    assert!(rises[0] > 0.1 && rises[..8].windows(2).all(|pair| pair[1] <= pair[0] + 1e-12));
-    assert!(along_x("--convex x")[..8].windows(2).all(|pair| pair[1] >= pair[0] - 1e-12));
+    assert!(rises[0] > 0.1 && rises[..8].array_windows().all(|&[a, b]| b <= a + 1e-12));
+    assert!(along_x("--convex x")[..8].array_windows().all(|&[a, b]| b >= a - 1e-12));
     assert_eq!(along_x("--degree 3")[9], 0.0);
     assert_ne!(along_x("--degree 3 --tails linear")[9], 0.0);
 }

@@ -1,5 +1,7 @@
 //! Files as people save them give the clean file's values, or a message that names the cause.
 
+use std::assert_matches;
+
 use crate::common::{Decimal, Format, Sheet, Split, Values};
 
 fn sheet(text: &str) -> anyhow::Result<Sheet> {
@@ -91,7 +93,7 @@ fn dates_ids_and_amounts_never_become_categories_unasked() {
         assert!(message.contains(cause) && message.contains("--categorical"), "{message}");
     }
     let bands = sheet(&column_of((0..60).map(|i| format!("{0}0-{0}9", i % 6 + 2)))).unwrap();
-    assert!(matches!(bands.feature(0).unwrap(), Values::Categorical(_)));
+    assert_matches!(bands.feature(0).unwrap(), Values::Categorical(_));
 }
 
 #[test]

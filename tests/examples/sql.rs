@@ -1,5 +1,7 @@
 //! Exported expressions, run by SQLite.
 
+use std::assert_matches;
+
 use approx::assert_relative_eq;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
@@ -127,7 +129,7 @@ fn offset_and_exposure_must_be_named() {
     let y: Vec<f64> = x.iter().zip(&years).map(|(x, years)| (years * (x + 2.0)).round()).collect();
     let table = Table::new().numeric("x", &x).offset(&offset).exposure(&years);
     let model = Gam::new(Poisson).tau(2.0).fit(&table, &y).unwrap();
-    assert!(matches!(model.to_sql(), Err(Error::OffsetNeeded { .. })));
+    assert_matches!(model.to_sql(), Err(Error::OffsetNeeded { .. }));
     let expression = model.to_sql_with(&Sql::new().offset("o").exposure("e")).unwrap();
     let columns =
         [("x", &x), ("o", &offset), ("e", &years)].map(|(name, v)| (name, "REAL", reals(v)));
@@ -157,7 +159,7 @@ fn spark_gets_backticks_and_backslashes() {
 
 #[test]
 fn a_nul_character_is_refused() {
-    assert!(matches!(model_of_levels("a", "b\0").to_sql(), Err(Error::Unsupported { .. })));
+    assert_matches!(model_of_levels("a", "b\0").to_sql(), Err(Error::Unsupported { .. }));
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! Names, layouts, categories and missing values, in fits and in predictions.
 
+use std::assert_matches;
+
 use saturating_splines::gam::{Effect, Gam, Model, Row, Value};
 use saturating_splines::loss::{Poisson, Squared};
 use saturating_splines::nalgebra::{DMatrix, DVector};
@@ -137,7 +139,7 @@ fn values_that_are_not_finite_are_refused_with_their_place() {
         assert_refused(gam.fit(&table, &x), &["offset", "row 7"]);
     }
     let missing = model.predict_row(&[Value::Missing]);
-    assert!(matches!(missing, Err(Error::UnexpectedMissing { .. })));
+    assert_matches!(missing, Err(Error::UnexpectedMissing { .. }));
     let too_wide = Table::new().numeric("dose", &[f64::MIN, 0.0, f64::MAX]);
     assert_refused(gam.fit(&too_wide, &[0.0, 1.0, 2.0]), &["`dose`", "overflows"]);
 }

@@ -1,5 +1,6 @@
 //! Saved models: round trips, damaged files, and a file that every later release must read.
 
+use std::assert_matches;
 use std::fs;
 
 use proptest::prelude::*;
@@ -52,7 +53,7 @@ fn damaged_files_are_refused_with_the_reason() {
         *file.pointer_mut(pointer).unwrap() = value;
         Model::from_json(&file.to_string())
     };
-    assert!(matches!(changed("/version", json!(2)), Err(Error::ModelVersion { found: 2, .. })));
+    assert_matches!(changed("/version", json!(2)), Err(Error::ModelVersion { found: 2, .. }));
     assert_refused(changed("/kind", json!("linear")), &["`linear`"]);
     assert_refused(changed("/model/terms/0/effect/curve/spline/knots/0", json!(9)), &["ascending"]);
     assert_refused(changed("/model/terms/0/name", json!("other")), &["`other`", "input"]);

@@ -1,5 +1,6 @@
 //! Tuning, tables, weights and predictions.
 
+use std::assert_matches;
 use std::ops::ControlFlow;
 use std::time::Duration;
 
@@ -102,8 +103,8 @@ fn every_way_of_predicting_agrees() {
         assert_abs_diff_eq!(eta.row(row).sum(), 0.0, epsilon = 1e-12);
         let odds = eta.row(row).map(f64::exp);
         assert_relative_eq!(
-            probabilities.row(row).into_owned(),
-            &odds / odds.sum(),
+            probabilities.row(row).into_owned().as_slice(),
+            (&odds / odds.sum()).as_slice(),
             epsilon = 1e-14
         );
         assert_eq!(labels[row], model.classes()[odds.transpose().imax()]);
@@ -116,7 +117,7 @@ fn every_way_of_predicting_agrees() {
     assert_eq!(single, probabilities.row(10).transpose().as_slice());
     assert_eq!([labels[10], labels[11], labels[83]], ["moss", "fern", "birch"]);
     let short = model.predict_row(&[Value::Missing, Value::Missing], &mut [0.0; 2]);
-    assert!(matches!(short, Err(Error::LengthMismatch { expected: 3, found: 2, .. })));
+    assert_matches!(short, Err(Error::LengthMismatch { expected: 3, found: 2, .. }));
 }
 
 #[test]
@@ -131,7 +132,7 @@ fn columns_go_by_name_unseen_levels_add_nothing_and_tails_are_flat() {
     let empty = Table::new().categorical("soil", [""; 0]).numeric("height", vec![]);
     assert_eq!(model.predict(&empty).unwrap().shape(), (0, 3));
     let lacking = model.predict(&Table::new().numeric("height", vec![1.0]));
-    assert!(matches!(lacking, Err(Error::UnknownColumn { column }) if column == "soil"));
+    assert_matches!(lacking, Err(Error::UnknownColumn { column }) if column == "soil");
 }
 
 #[test]
@@ -149,7 +150,7 @@ fn whole_weights_equal_repeated_rows() {
         let gam = Gam::multiclass().tau(30.0).tolerance(1e-10);
         gam.fit(&case.table(), case.target()).unwrap().predict(&repeated.table()).unwrap()
     });
-    assert_abs_diff_eq!(a, b, epsilon = 1e-6);
+    assert_abs_diff_eq!(a.as_slice(), b.as_slice(), epsilon = 1e-6);
 }
 
 #[test]
@@ -161,7 +162,8 @@ fn renaming_the_classes_only_reorders_the_columns() {
         let gam = Gam::multiclass().tau(50.0).tolerance(1e-10);
         gam.fit(&case.table(), case.target()).unwrap().predict(&case.table()).unwrap()
     });
-    assert_abs_diff_eq!(a, b.select_columns(&[4, 3, 2, 1, 0]), epsilon = 1e-6);
+    let reversed = b.select_columns(&[4, 3, 2, 1, 0]);
+    assert_abs_diff_eq!(a.as_slice(), reversed.as_slice(), epsilon = 1e-6);
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! Inputs of the kinds that break regression libraries.
 
+use std::assert_matches;
+
 use approx::{assert_abs_diff_eq, assert_relative_eq};
 use saturating_splines::gam::{Gam, Scaling};
 use saturating_splines::{Error, Status, Table, Target};
@@ -41,8 +43,8 @@ fn a_class_of_almost_no_weight_keeps_its_digits() {
 #[test]
 fn one_class_or_a_measurement_is_no_target() {
     let x: Vec<f64> = (0..2000).map(f64::from).collect();
-    assert!(matches!(Gam::multiclass().fit(&x, &[1.0; 2000]), Err(Error::Classes { .. })));
-    assert!(matches!(Gam::multiclass().fit(&x, &x), Err(Error::TooLarge { .. })));
+    assert_matches!(Gam::multiclass().fit(&x, &[1.0; 2000]), Err(Error::Classes { .. }));
+    assert_matches!(Gam::multiclass().fit(&x, &x), Err(Error::TooLarge { .. }));
 }
 
 #[test]
@@ -101,9 +103,9 @@ fn units_offsets_and_copies_of_a_column_change_no_prediction() {
     for (scale, shift) in [(1e-30, 0.0), (1e30, 0.0), (-1.0, 1.7e12)] {
         let mut changed = case.clone();
         changed.columns[0].x.iter_mut().for_each(|x| *x = *x * scale + shift);
-        assert_abs_diff_eq!(predict(&changed), expected, epsilon = 1e-6);
+        assert_abs_diff_eq!(predict(&changed).as_slice(), expected.as_slice(), epsilon = 1e-6);
         changed.columns.push(Column::new(3, Form::Segments, case.columns[0].x.clone()));
-        assert_abs_diff_eq!(predict(&changed), expected, epsilon = 1e-6);
+        assert_abs_diff_eq!(predict(&changed).as_slice(), expected.as_slice(), epsilon = 1e-6);
     }
 }
 

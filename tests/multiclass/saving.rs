@@ -1,5 +1,7 @@
 //! Saved models.
 
+use std::assert_matches;
+
 use rand::RngExt;
 use saturating_splines::gam::{Gam, Model, MulticlassModel};
 use saturating_splines::{Error, saved_kind};
@@ -21,7 +23,7 @@ fn a_tuned_model_comes_back_bit_for_bit() {
     model.save(&path).unwrap();
     assert_eq!(MulticlassModel::load(&path).unwrap(), model);
     assert_eq!(saved_kind(&path).unwrap(), "multiclass");
-    assert!(matches!(Model::load(&path), Err(Error::InvalidModel { .. })));
+    assert_matches!(Model::load(&path), Err(Error::InvalidModel { .. }));
 }
 
 #[test]
@@ -49,7 +51,7 @@ fn scores_that_do_not_belong_together_are_refused() {
         let mut file: Value = serde_json::from_str(FIXTURE).unwrap();
         *file["model"].pointer_mut(place).unwrap() = value;
         let loaded = MulticlassModel::from_json(&file.to_string());
-        assert!(matches!(loaded, Err(Error::InvalidModel { .. })), "{place}");
+        assert_matches!(loaded, Err(Error::InvalidModel { .. }), "{place}");
     }
 }
 

@@ -1,5 +1,6 @@
 //! Kinds of input that break regression libraries.
 
+use std::assert_matches;
 use std::ops::ControlFlow;
 use std::time::Duration;
 
@@ -90,7 +91,7 @@ fn units_and_origins_do_not_change_predictions() {
         assert_relative_eq!(predictions[..], expected[..], epsilon = 1e-4);
     }
     let overflow = lasso(0.1).fit(&[-1e308, 1e308], &[0.0, 1.0]);
-    assert!(matches!(overflow, Err(Error::Overflow { what }) if what.contains("x0")));
+    assert_matches!(overflow, Err(Error::Overflow { what }) if what.contains("x0"));
 }
 
 #[test]
@@ -137,7 +138,7 @@ fn tiny_and_constant_data_give_a_constant() {
     assert!(intercept(Linear::new(Poisson), &x, &[0.0; 12]) < 1e-15);
     assert_eq!(intercept(Linear::new(Squared), &x.rows(0, 1).into(), &[4.0]), 4.0);
     assert_eq!(intercept(Linear::new(Squared), &DMatrix::zeros(2, 0), &[1.0, 2.0]), 1.5);
-    assert!(matches!(lasso(1.0).fit(&DMatrix::zeros(0, 2), &[]), Err(Error::NoRows)));
+    assert_matches!(lasso(1.0).fit(&DMatrix::zeros(0, 2), &[]), Err(Error::NoRows));
 }
 
 #[test]
@@ -231,7 +232,7 @@ fn bad_input_is_refused_by_name() {
     for bad in [f64::NAN, f64::INFINITY] {
         x[(7, 2)] = bad;
         let error = Linear::new(Squared).fit(&x, &y).unwrap_err();
-        assert!(matches!(error, Error::InvalidValue { what, row: 7, .. } if what == "column `x2`"));
+        assert_matches!(error, Error::InvalidValue { what, row: 7, .. } if what == "column `x2`");
     }
 }
 

@@ -1,5 +1,7 @@
 //! Properties that every prox has, and each operator's agreement with its own value and dual.
 
+use std::assert_matches;
+
 use approx::{assert_abs_diff_eq, assert_relative_eq};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -65,12 +67,14 @@ proptest! {
         ];
         for (function, conjugate) in pairs {
             let sum = prox(function, step, &u) + prox(conjugate, 1.0 / step, &(&u / step)) * step;
-            assert_abs_diff_eq!(sum, u, epsilon = 1e-12);
+            assert_abs_diff_eq!(sum.as_slice(), u.as_slice(), epsilon = 1e-12);
         }
         let by_moreau = prox(&Conjugate(ElasticNet::lasso(0.8)), step, &u);
-        assert_abs_diff_eq!(by_moreau, prox(&Ball::linf(0.8), step, &u), epsilon = 1e-12);
+        let direct = prox(&Ball::linf(0.8), step, &u);
+        assert_abs_diff_eq!(by_moreau.as_slice(), direct.as_slice(), epsilon = 1e-12);
         let twice = prox(&Conjugate(Conjugate(Ball::l1(2.0))), step, &u);
-        assert_abs_diff_eq!(twice, prox(&Ball::l1(2.0), step, &u), epsilon = 1e-12);
+        let direct = prox(&Ball::l1(2.0), step, &u);
+        assert_abs_diff_eq!(twice.as_slice(), direct.as_slice(), epsilon = 1e-12);
     }
 
     /// Fenchel's inequality holds at any feasible dual point, with equality at the prox.
@@ -148,7 +152,7 @@ fn a_far_point_lands_inside_the_l1_ball() {
     let ball = Ball::l1(1e-3);
     let w = prox(&ball, 1.0, &DVector::from_vec(vec![1e9, -1e9 - 1e-4, 3.0]));
     assert_eq!(ball.value(w.as_slice()), 0.0);
-    assert_abs_diff_eq!(w, DVector::from_vec(vec![4.5e-4, -5.5e-4, 0.0]), epsilon = 1e-6);
+    assert_abs_diff_eq!(w.as_slice(), [4.5e-4, -5.5e-4, 0.0].as_slice(), epsilon = 1e-6);
 }
 
 #[test]
@@ -163,9 +167,9 @@ fn bad_groups_are_refused_by_name() {
     assert_eq!(reason(Groups::tree(&[Some(1), Some(0)])), "feature 0 is its own ancestor");
     assert!(reason(Groups::ancestors(2, [(0, 1), (0, 5)])).starts_with("edge 1 joins feature 5"));
     let pair = || Groups::new(2, [[0, 1]]).unwrap();
-    assert!(matches!(pair().weights([1.0, 1.0]), Err(Error::LengthMismatch { .. })));
-    assert!(matches!(pair().weights([f64::NAN]), Err(Error::InvalidParameter { .. })));
-    assert!(matches!(Groups::new(usize::MAX, [[0]]), Err(Error::TooLarge { .. })));
+    assert_matches!(pair().weights([1.0, 1.0]), Err(Error::LengthMismatch { .. }));
+    assert_matches!(pair().weights([f64::NAN]), Err(Error::InvalidParameter { .. }));
+    assert_matches!(Groups::new(usize::MAX, [[0]]), Err(Error::TooLarge { .. }));
 }
 
 #[test]

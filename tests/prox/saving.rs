@@ -1,5 +1,7 @@
 //! Saved linear models.
 
+use std::assert_matches;
+
 use approx::assert_relative_eq;
 use rand::RngExt;
 use saturating_splines::Error;
@@ -32,11 +34,11 @@ fn damaged_files_are_refused() {
         assert!(FIXTURE.contains(from));
         Model::from_json(&FIXTURE.replacen(from, to, 1)).unwrap_err()
     };
-    assert!(matches!(edited(r#""version":1"#, r#""version":2"#), Error::ModelVersion { .. }));
+    assert_matches!(edited(r#""version":1"#, r#""version":2"#), Error::ModelVersion { .. });
     for (from, to) in
         [("[[0,", "[[9,"), ("blue", "tan"), ("flat", "size"), ("linear", "gam"), ("}}", "")]
     {
-        assert!(matches!(edited(from, to), Error::InvalidModel { .. }), "{from}");
+        assert_matches!(edited(from, to), Error::InvalidModel { .. }, "{from}");
     }
 }
 

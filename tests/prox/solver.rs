@@ -1,5 +1,7 @@
 //! The general solver: its answers, its rates and its limits.
 
+use std::assert_matches;
+
 use approx::assert_relative_eq;
 use saturating_splines::loss::{Logistic, Poisson, Squared};
 use saturating_splines::nalgebra::{DMatrix, DVector};
@@ -155,7 +157,7 @@ fn the_search_stays_within_the_domain() {
         assert_relative_eq!(point[..], [0.25; 2], epsilon = 1e-5);
     }
     let from_origin = Solver::new().minimize(&mut Barrier, &lasso);
-    assert!(matches!(from_origin, Err(Error::InvalidParameter { name: "start", .. })));
+    assert_matches!(from_origin, Err(Error::InvalidParameter { name: "start", .. }));
 }
 
 #[test]
@@ -189,5 +191,5 @@ fn bad_settings_are_refused_by_name() {
         let error = solver.minimize(&mut loss, &ElasticNet::lasso(0.1)).unwrap_err();
         assert!(error.to_string().contains(cause), "{error}");
     }
-    assert!(matches!(MeanLoss::new(Logistic, &x, &y), Err(Error::InvalidValue { row: 0, .. })));
+    assert_matches!(MeanLoss::new(Logistic, &x, &y), Err(Error::InvalidValue { row: 0, .. }));
 }

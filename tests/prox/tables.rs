@@ -1,5 +1,7 @@
 //! Named columns, categories, missing values, labels and exposure.
 
+use std::assert_matches;
+
 use approx::assert_relative_eq;
 use saturating_splines::loss::{Logistic, Poisson, Squared};
 use saturating_splines::prox::{Groups, Linear, Penalty};
@@ -59,11 +61,11 @@ fn prediction_refuses_what_the_model_cannot_answer() {
     let table = |x: Vec<f64>| Table::new().numeric_with_missing("x", x);
     let model = Linear::new(Squared).lambda(0.0).fit(&table(vec![0.0, 1.0]), &[0.0, 9.0]).unwrap();
     let error = |table: Table| model.predict(&table).unwrap_err();
-    assert!(matches!(error(table(vec![0.0, f64::NAN])), Error::UnexpectedMissing { row: 1, .. }));
-    assert!(matches!(error(table(vec![f64::INFINITY])), Error::InvalidValue { row: 0, .. }));
-    assert!(matches!(error(table(vec![f64::MAX])), Error::Overflow { .. }));
-    assert!(matches!(error(Table::new().numeric("z", &[1.0])), Error::UnknownColumn { .. }));
-    assert!(matches!(error(Table::new().categorical("x", ["a"])), Error::ColumnType { .. }));
+    assert_matches!(error(table(vec![0.0, f64::NAN])), Error::UnexpectedMissing { row: 1, .. });
+    assert_matches!(error(table(vec![f64::INFINITY])), Error::InvalidValue { row: 0, .. });
+    assert_matches!(error(table(vec![f64::MAX])), Error::Overflow { .. });
+    assert_matches!(error(Table::new().numeric("z", &[1.0])), Error::UnknownColumn { .. });
+    assert_matches!(error(Table::new().categorical("x", ["a"])), Error::ColumnType { .. });
 }
 
 #[test]
@@ -72,7 +74,7 @@ fn exposure_multiplies_the_rate_and_is_needed_to_predict() {
     let exposed = table.clone().exposure(&[1.0, 3.0, 0.5, 0.5]);
     let model = Linear::new(Poisson).lambda(0.0).fit(&exposed, &[1.0, 7.0, 2.0, 4.0]).unwrap();
     assert_relative_eq!(model.predict(&exposed).unwrap()[..], [2.0, 6.0, 3.0, 3.0], epsilon = 1e-9);
-    assert!(matches!(model.predict(&table), Err(Error::OffsetNeeded { .. })));
+    assert_matches!(model.predict(&table), Err(Error::OffsetNeeded { .. }));
 }
 
 #[test]

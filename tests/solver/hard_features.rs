@@ -1,5 +1,7 @@
 //! Features with ties, absurd units and extreme values.
 
+use std::assert_matches;
+
 use approx::{assert_abs_diff_eq, assert_relative_eq};
 use saturating_splines::Error;
 use saturating_splines::cgm::{Basis, Column, Feature, Scaling, Settings, Shape, Tails};
@@ -61,10 +63,10 @@ fn ranges_that_rounding_would_ruin_are_refused() {
     let feature =
         |x: &[f64], basis| Feature::spline(Column::new(x)?, basis, Scaling::Quantile, None);
     let overflowing = feature(&[f64::MIN, 0.0, f64::MAX], Basis::default());
-    assert!(matches!(overflowing, Err(Error::Overflow { .. })));
+    assert_matches!(overflowing, Err(Error::Overflow { .. }));
     let growing = Basis { degree: 2, tails: Tails::Free, shape: Shape::Any };
     let extreme = feature(&[even(20), vec![1e8]].concat(), growing);
-    assert!(matches!(extreme, Err(Error::Unsupported { .. })));
+    assert_matches!(extreme, Err(Error::Unsupported { .. }));
 }
 
 const EXTREMES: [f64; 4] = [1e8, 1e15, -1e15, 3e38];
@@ -116,7 +118,7 @@ fn tiny_data_has_the_obvious_fit() {
     assert_eq!(solved(&plain(Kind::Squared, &[&[3.0]], &[4.0]), 1.0).predictions(), [4.0]);
     assert_eq!(solved(&plain(Kind::Squared, &[], &[1.0, 2.0]), 1.0).predictions(), [1.5; 2]);
     let no_rows = plain(Kind::Squared, &[&[]], &[]).solver(Settings::default());
-    assert!(matches!(no_rows, Err(Error::NoRows)));
+    assert_matches!(no_rows, Err(Error::NoRows));
 }
 
 #[test]

@@ -64,8 +64,7 @@ impl<'a> Curve<'a> {
         for block in 0..(curve.values.len() - 1).div_ceil(GAPS_PER_BLOCK) {
             let Range { start, end } = curve.gaps(block);
             let ends = [curve.values[start], curve.values[end]];
-            let size: f64 =
-                tails[start..=end].windows(2).map(|pair| (pair[0] - pair[1]).abs()).sum();
+            let size: f64 = tails[start..=end].array_windows().map(|[a, b]| (a - b).abs()).sum();
             let least = data.prices[start..=end].iter().map(|price| price.to_bits()).min();
             let block = Block {
                 ends,

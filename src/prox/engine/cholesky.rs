@@ -117,6 +117,6 @@ mod tests {
         let mut b = DVector::from_fn(37, |i, _| i as f64);
         let expected = matrix.cholesky().unwrap().solve(&b);
         factor.solve(b.as_mut_slice());
-        assert_relative_eq!(b, expected, max_relative = 1e-8);
+        assert_relative_eq!(b.as_slice(), expected.as_slice(), max_relative = 1e-8);
     }
 }

@@ -102,10 +102,10 @@ impl Input {
     pub(crate) fn grid(&self, parts: usize) -> Vec<f64> {
         let (values, parts) = (self.values(), if self.degree() < 2 { 1 } else { parts });
         let mut grid = vec![values[0]];
-        for gap in values.windows(2) {
+        for &[low, high] in values.array_windows() {
             let share = |part| part as f64 / parts as f64;
-            grid.extend((1..parts).map(|part| gap[0] + share(part) * (gap[1] - gap[0])));
-            grid.push(gap[1]);
+            grid.extend((1..parts).map(|part| low + share(part) * (high - low)));
+            grid.push(high);
         }
         grid.dedup();
         grid

@@ -48,8 +48,8 @@ fn derivative(piece: &Piece, order: usize, x: f64) -> (f64, f64) {
 
 /// Each knot with the jump of a derivative there, and the size of the terms behind the jump.
 fn jumps(spline: &Spline, order: usize) -> impl Iterator<Item = (f64, f64, f64)> {
-    spline.knots().iter().zip(spline.pieces().windows(2)).map(move |(&knot, sides)| {
-        let [left, right] = [0, 1].map(|side| derivative(&sides[side], order, knot));
+    spline.knots().iter().zip(spline.pieces().array_windows()).map(move |(&knot, sides)| {
+        let [left, right] = sides.each_ref().map(|side| derivative(side, order, knot));
         (knot, right.0 - left.0, left.1 + right.1)
     })
 }
@@ -119,8 +119,8 @@ fn check_shape(input: &Input, spline: &Spline) -> Verdict {
 
 fn check_bounds(case: &Case, solution: &Solution, [lower, upper]: [f64; 2]) -> Verdict {
     let mut places = vec![f64::MIN, f64::MAX];
-    for pair in case.inputs[0].values().windows(2) {
-        places.extend([pair[0], pair[0].midpoint(pair[1]), pair[1].next_down(), pair[1]]);
+    for &[low, high] in case.inputs[0].values().array_windows() {
+        places.extend([low, low.midpoint(high), high.next_down(), high]);
     }
     for x in places {
         let terms = solution.terms.iter().map(|term| value(&term.function, x));
