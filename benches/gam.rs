@@ -60,6 +60,18 @@ impl Tall {
         self
     }
 
+    /// Those of the constant model.
+    fn residuals(&self) -> Vec<f64> {
+        let mean = self.y.iter().sum::<f64>() / self.y.len() as f64;
+        self.y.iter().map(|y| mean - y).collect()
+    }
+
+    fn features(&self, scaling: Scaling) -> impl Iterator<Item = Feature> {
+        self.x.chunks(self.y.len()).map(move |x| {
+            Feature::spline(Column::new(x).unwrap(), Basis::default(), scaling, None).unwrap()
+        })
+    }
+
     fn table(&self) -> Table<'_> {
         Table::from_column_major(&self.x, self.columns).unwrap()
     }
@@ -69,12 +81,10 @@ fn oracle(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("oracle");
     for rows in [1_000, 1_000_000] {
         let data = Tall::new(rows, 5);
-        let mean = data.y.iter().sum::<f64>() / rows as f64;
-        let residuals: Vec<f64> = data.y.iter().map(|y| mean - y).collect();
+        let residuals = data.residuals();
         group.throughput(Throughput::Elements(rows as u64));
         for (name, scaling) in [("range", Scaling::Range), ("quantile", Scaling::Quantile)] {
-            let column = Column::new(&data.x[..rows]).unwrap();
-            let feature = Feature::spline(column, Basis::default(), scaling, None).unwrap();
+            let feature = data.features(scaling).next().unwrap();
             group.bench_function(BenchmarkId::new(name, rows), |bencher| {
                 bencher.iter(|| feature.best_vertex(black_box(&residuals)).unwrap());
             });
@@ -154,9 +164,30 @@ fn prediction(criterion: &mut Criterion) {
     }
 }
 
+/// The passes over tall data, in bytes per second, beside a loop that only reads.
+fn bandwidth(criterion: &mut Criterion) {
+    let data = Tall::new(1_000_000, 20);
+    let (table, residuals) = (data.table(), data.residuals());
+    let bytes = |per_value: usize| Throughput::BytesDecimal((per_value * data.x.len()) as u64);
+    let mut group = criterion.benchmark_group("bandwidth");
+    group.sample_size(10).sampling_mode(SamplingMode::Flat);
+
+    group.throughput(bytes(size_of::<f64>())).bench_function("read", |bencher| {
+        bencher.iter(|| black_box(&data.x).iter().fold(0, |bits, x| bits ^ x.to_bits()));
+    });
+    let model = Gam::new(Squared).tau(300.0).fit(&table, &data.y).unwrap();
+    group.bench_function("prediction", |bencher| bencher.iter(|| model.predict(&table).unwrap()));
+
+    // A scan reads each row's value, residual and cell.
+    let features: Vec<_> = data.features(Scaling::Range).collect();
+    let scan = |feature: &Feature| feature.best_vertex(black_box(&residuals)).unwrap().lambda;
+    group.throughput(bytes(size_of::<[f64; 2]>() + size_of::<u16>()));
+    group.bench_function("scan", |bencher| bencher.iter(|| features.iter().map(scan).sum::<f64>()));
+}
+
 fn main() {
     let mut criterion = Criterion::default().configure_from_args();
-    for benchmark in [oracle, fit, path, tuning, prediction] {
+    for benchmark in [oracle, fit, path, tuning, prediction, bandwidth] {
         benchmark(&mut criterion);
     }
     criterion.final_summary();
