@@ -71,7 +71,9 @@ impl Spline {
             || {
                 for (xs, sums) in groups.iter().zip(sum_groups) {
                     let places = self.places(xs);
-                    (0..8).for_each(|lane| sums[lane] += self.pieces[places[lane]].value(xs[lane]));
+                    for lane in 0..8 {
+                        sums[lane] += self.pieces[places[lane]].value(xs[lane]);
+                    }
                 }
             },
         );
