@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use super::data::Data;
+use crate::simd::streamed;
 
 /// Fewer rows fit in the cache, where the sorted order is as fast.
 const FEWEST_ROWS: usize = 6000;
@@ -116,16 +117,20 @@ impl Data {
         let cells = self.cells();
         tallies.clear();
         tallies.extend(cells.origins.iter().map(|&origin| Tally { origin, ..Tally::default() }));
-        let (tallies, rows) = (&mut tallies[..], cells.of_row.iter().zip(values));
+        let tallies = &mut tallies[..];
         if self.codes_per_cell == 1 {
+            let rows = cells.of_row.iter().zip(values);
             return rows.for_each(|(&cell, value)| tallies[usize::from(cell)].sum += value);
         }
-        for ((&cell, &value), x) in rows.zip(self.by_row()) {
-            let tally = &mut tallies[usize::from(cell)];
-            let distance = x - tally.origin;
-            tally.sum += value;
-            tally.first += value * distance;
-            tally.extra += extra(value, distance);
+        let blocks = streamed(&cells.of_row).zip(streamed(values)).zip(streamed(self.by_row()));
+        for ((cells, values), xs) in blocks {
+            for ((&cell, &value), x) in cells.iter().zip(values).zip(xs) {
+                let tally = &mut tallies[usize::from(cell)];
+                let distance = x - tally.origin;
+                tally.sum += value;
+                tally.first += value * distance;
+                tally.extra += extra(value, distance);
+            }
         }
     }
 }
