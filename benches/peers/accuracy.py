@@ -1,10 +1,13 @@
 """Comparisons of whole tuned fits on real tables, through the `fit` example."""
 
 from argparse import Namespace
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from operator import attrgetter
 
 import boosters
-from common import Table, example, run_json, seconds, speedup, verdict
+from common import Table, example, run_json, seconds, speedup, take_turns, verdict
 from workloads import DATASETS
 
 CAPTION = "test score / CPU seconds of the whole tuned fit, on one thread."
@@ -22,12 +25,23 @@ def ours(options: Namespace, name: str, *flags: str) -> Fit:
     command += ["--loss", dataset.loss, "--split", "split", "--threads", 1, "--json", *flags]
     if dataset.exposure:
         command += ["--exposure", dataset.exposure]
-    runs = [run_json(*command) for _ in range(options.repeats)]
-    fit = min(runs, key=lambda run: run["cpu_seconds"])
+    fit = run_json(*command)
     key = {"MSE": "rmse", "RMSE": "rmse", "log loss": "log_loss", "deviance": "deviance"}
     score = fit["test"][key[dataset.metric]] ** (2 if dataset.metric == "MSE" else 1)
     size = f"{fit['features']}, {fit['knots']}" + ("" if fit["converged"] else " (not converged)")
     return Fit(score, fit["cpu_seconds"], size)
+
+
+def race(
+    options: Namespace, name: str, flags: list[str], *peers: Callable[..., boosters.Result]
+) -> tuple[Fit, list[boosters.Result]]:
+    task = boosters.csv_task(name, options.data)
+    rivals = [partial(peer, task) for peer in peers if options.peers]
+    us, *theirs = take_turns(
+        options.turns, attrgetter("cpu_seconds"), partial(ours, options, name, *flags), *rivals
+    )
+    assert isinstance(us, Fit)
+    return us, theirs
 
 
 def cell(result: boosters.Result) -> str:
@@ -39,14 +53,14 @@ def against_best_peer(options: Namespace, title: str, times_faster: int) -> None
     columns += [f"Speed-up (≥ {times_faster}×)", "LightGBM, tuned", "LightGBM, defaults"]
     table = Table(f"{title}: {CAPTION}", columns)
     for name in options.workloads:
-        dataset, us = DATASETS[name], ours(options, name)
+        dataset, tuned_light = DATASETS[name], partial(boosters.light, tuned=True)
+        us, peers = race(options, name, [], boosters.ebm, tuned_light, boosters.light)
         excess = f"{us.score / dataset.best_peer - 1:+.1%}"
         cells = [f"{name}, {dataset.metric}", cell(us), us.size, dataset.best_peer, excess]
-        if options.peers:
-            task = boosters.csv_task(name, options.data)
-            ebm = boosters.ebm(task)
+        if peers:
+            ebm, *lights = peers
             cells += [cell(ebm), speedup(ebm.cpu_seconds, us.cpu_seconds, times_faster)]
-            cells += [cell(boosters.light(task, tuned)) for tuned in (True, False)]
+            cells += map(cell, lights)
         table.row(*cells)
 
 
@@ -65,11 +79,11 @@ def interactions(options: Namespace) -> None:
     columns = ["Data", "Ours", "Features, knots", "Target", "Met", "EBM", "Speed-up (≥ 5×)"]
     table = Table(f"With interactions: {CAPTION}", columns)
     for name in options.workloads:
-        us = ours(options, name, "--interactions", "auto")
+        rival = partial(boosters.ebm, interactions=True)
+        us, peers = race(options, name, ["--interactions", "auto"], rival)
         target = INTERACTION_TARGETS.get(name, DATASETS[name].best_peer)
         label = f"{name}, {DATASETS[name].metric}"
         cells = [label, cell(us), us.size, target, verdict(us.score <= target)]
-        if options.peers:
-            ebm = boosters.ebm(boosters.csv_task(name, options.data), interactions=True)
+        for ebm in peers:
             cells += [cell(ebm), speedup(ebm.cpu_seconds, us.cpu_seconds, 5)]
         table.row(*cells)

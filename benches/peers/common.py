@@ -48,6 +48,12 @@ def cpu_seconds(work: Callable[[], T]) -> tuple[T, float]:
     return result, time.process_time() - start
 
 
+def take_turns(turns: int, time_of: Callable[[T], float], *rivals: Callable[[], T]) -> list[T]:
+    """Each rival's fastest run. They alternate, since a shared machine has slow spells."""
+    rounds = [[rival() for rival in rivals] for _ in range(turns)]
+    return [min(runs, key=time_of) for runs in zip(*rounds, strict=True)]
+
+
 def verdict(met: bool) -> str:
     return "yes" if met else "**no**"
 

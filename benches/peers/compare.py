@@ -17,25 +17,25 @@ def main() -> None:
 
     comparisons = [
         (speed.paths, "als abalone spam tall-1e4 tall-1e5 wide", 5),
-        (speed.tall, "tall-1e6 logistic-1e6", 2),
-        (speed.tuned, "tall-1e5", 2),
-        (speed.predict, "tall-1e6", 1),
-        (speed.threads, "tall-1e5:tuned spam:tuned tall-1e6", 3),
-        (speed.growth, "tall-1e6 tall-1e7", 1),
-        (speed.shapes, "als california tall-1e4", 3),
-        (accuracy.accuracy, "als spam abalone california adult bike car", 1),
-        (accuracy.multiclass, "waveform satimage vowel", 1),
-        (accuracy.interactions, "california abalone bike", 1),
+        (speed.tall, "tall-1e6 logistic-1e6", 3),
+        (speed.tuned, "tall-1e5", 3),
+        (speed.predict, "tall-1e6", 2),
+        (speed.threads, "tall-1e5:tuned spam:tuned tall-1e6", 7),
+        (speed.growth, "tall-1e6 tall-1e7", 2),
+        (speed.shapes, "als california tall-1e4", 15),
+        (accuracy.accuracy, "als spam abalone california adult bike car", 2),
+        (accuracy.multiclass, "waveform satimage vowel", 2),
+        (accuracy.interactions, "california abalone bike", 2),
     ]
     parser = argparse.ArgumentParser(description=__doc__)
     commands = parser.add_subparsers(required=True, metavar="COMPARISON")
-    for run, workloads, repeats in comparisons:
+    for run, workloads, turns in comparisons:
         command = commands.add_parser(run.__name__, help=run.__doc__, description=run.__doc__)
         command.set_defaults(run=run)
         add = command.add_argument
         add("data", type=Path, help="the folder of the CSV files")
         add("workloads", nargs="*", default=workloads.split(), help=f"default: {workloads}")
-        add("--repeats", type=int, default=repeats, help="runs, of which the fastest counts")
+        add("--turns", type=int, default=turns, help="for each program; its fastest counts")
         add("--no-peers", dest="peers", action="store_false", help="run this crate alone")
         add("--scaling", choices=["range", "quantile"], default="range", help="of paths")
     options = parser.parse_args()

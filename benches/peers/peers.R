@@ -1,6 +1,7 @@
 # The peers that live in R. Each prints one JSON object.
 #
-#   Rscript peers.R glmnet FOLDER LOSS REPEATS TRAINING_LOSS
+#   Rscript peers.R glmnet-plan FOLDER LOSS TRAINING_LOSS
+#   Rscript peers.R glmnet FOLDER LOSS END MODE RUNS
 #   Rscript peers.R bam FOLDER LOSS
 
 read_part <- function(folder, part) {
@@ -35,29 +36,13 @@ hinges <- function(x) {
   basis
 }
 
-# A 50-point lasso path on the hinges, in the faster of glmnet's modes. It ends at our training
-# loss or, if the grid cannot reach that, within 0.1% of the lowest loss that it can reach.
-# Neither building the matrix nor finding that end is timed.
-time_glmnet <- function(folder, family, repeats, our_loss) {
+# Lasso paths on the hinges. Building the matrix is not timed.
+hinge_lasso <- function(folder, family) {
   suppressMessages(library(glmnet))
   glmnet.control(fdev = 0, devmax = 1)
   train <- read_part(folder, "train")
   basis <- hinges(train$x)
-  fit <- function(lambda, mode = list()) {
-    arguments <- list(quote(basis), train$y, family, lambda = lambda, standardize = FALSE)
-    do.call(glmnet, c(arguments, mode))
-  }
   largest <- max(abs(crossprod(basis, train$y - mean(train$y)))) / nrow(basis)
-  for (decades in 2:7) {
-    pilot <- fit(largest * 10^-seq(0, decades, by = 0.05))
-    losses <- deviance(pilot) / 2
-    lowest <- min(losses)
-    if (lowest <= our_loss || lowest > 0.999 * losses[max(1, length(losses) - 10)]) break
-  }
-  goal <- if (lowest <= our_loss) our_loss else 1.001 * lowest
-  end <- approx(cummin(losses), log(pilot$lambda), goal, ties = max)$y
-  lambda <- exp(seq(log(largest), end, length.out = 50))
-
   modes <- if (family == "binomial") {
     list(list(type.logistic = "Newton"), list(type.logistic = "modified.Newton"))
   } else if (ncol(basis) <= 10000) {
@@ -65,15 +50,36 @@ time_glmnet <- function(folder, family, repeats, our_loss) {
   } else {
     list(list(type.gaussian = "naive")) # The other mode's p × p matrix would not fit in memory.
   }
-  best <- c(cpu_seconds = Inf)
-  for (mode in modes) {
-    for (attempt in seq_len(repeats)) {
-      seconds <- cpu_seconds(path <- fit(lambda, mode))
-      if (seconds > 2 * best["cpu_seconds"]) break
-      if (seconds < best["cpu_seconds"]) best <- c(cpu_seconds = seconds, loss = min(deviance(path)) / 2)
-    }
+  fit <- function(lambda, mode = list()) {
+    arguments <- list(quote(basis), train$y, family, lambda = lambda, standardize = FALSE)
+    do.call(glmnet, c(arguments, mode))
   }
-  print_json(best)
+  # The fastest of some runs of 50 points, down to λ = exp(end).
+  time <- function(end, mode, runs) {
+    lambda <- exp(seq(log(largest), end, length.out = 50))
+    seconds <- Inf
+    for (run in seq_len(runs)) seconds <- min(seconds, cpu_seconds(path <- fit(lambda, modes[[mode]])))
+    c(cpu_seconds = seconds, loss = min(deviance(path)) / 2)
+  }
+  list(largest = largest, modes = seq_along(modes), fit = fit, time = time)
+}
+
+# Finds where the path ends, and glmnet's faster mode for it. It ends at our training loss or, if
+# the grid cannot reach that, within 0.1% of the lowest loss that it can reach.
+plan_glmnet <- function(lasso, our_loss) {
+  for (decades in 2:7) {
+    pilot <- lasso$fit(lasso$largest * 10^-seq(0, decades, by = 0.05))
+    losses <- deviance(pilot) / 2
+    lowest <- min(losses)
+    if (lowest <= our_loss || lowest > 0.999 * losses[max(1, length(losses) - 10)]) break
+  }
+  goal <- if (lowest <= our_loss) our_loss else 1.001 * lowest
+  end <- approx(cummin(losses), log(pilot$lambda), goal, ties = max)$y
+  time <- function(mode, runs) lasso$time(end, mode, runs)[["cpu_seconds"]]
+  seconds <- sapply(lasso$modes, time, 1)
+  close <- which(seconds < 3 * min(seconds))
+  if (length(close) > 1) seconds <- pmin(seconds, sapply(lasso$modes, time, 5))
+  print_json(end = end, mode = which.min(seconds))
 }
 
 time_bam <- function(folder, family) {
@@ -89,8 +95,10 @@ time_bam <- function(folder, family) {
 
 arguments <- commandArgs(trailingOnly = TRUE)
 family <- c(squared = "gaussian", logistic = "binomial")[[arguments[3]]]
+numbers <- as.numeric(arguments[-(1:3)])
 switch(arguments[1],
-  glmnet = time_glmnet(arguments[2], family, as.integer(arguments[4]), as.numeric(arguments[5])),
+  "glmnet-plan" = plan_glmnet(hinge_lasso(arguments[2], family), numbers[1]),
+  glmnet = print_json(hinge_lasso(arguments[2], family)$time(numbers[1], numbers[2], numbers[3])),
   bam = time_bam(arguments[2], family),
-  stop("the peer must be glmnet or bam")
+  stop("the job must be glmnet-plan, glmnet or bam")
 )

@@ -2,46 +2,59 @@
 
 from argparse import Namespace
 from collections.abc import Callable
+from dataclasses import asdict
+from functools import partial
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import boosters
-from common import Table, cpu_seconds, example, run_json, seconds, speedup, verdict
+from common import Table, cpu_seconds, example, run_json, seconds, speedup, take_turns, verdict
 from workloads import MATRICES, folder
 
+Run = dict[str, Any]
+
 R_PEERS = Path(__file__).with_name("peers.R")
+CPU, WALL = itemgetter("cpu_seconds"), itemgetter("wall_seconds")
+# Short jobs run this often within a turn, so that R's loading of code is not counted.
+WARM_RUNS = 3
 
 
-def ours(options: Namespace, name: str, *flags: object, threads: int = 1) -> dict[str, Any]:
+def ours(options: Namespace, name: str, *flags: object, threads: int = 1, runs: int = 1) -> Run:
     """Runs the driver. Without `--path` among the flags, it tunes."""
-    common = ["--loss", MATRICES[name].loss, "--threads", threads, "--repeats", options.repeats]
+    common = ["--loss", MATRICES[name].loss, "--threads", threads, "--repeats", runs]
     result = run_json(example("driver"), folder(name, options.data), *common, *flags)
     if not result["converged"]:
         raise SystemExit(f"{name} did not converge, so its time means nothing: {result}")
     return result
 
 
-def path(
-    options: Namespace, name: str, *flags: object, threads: int = 1, stretch: float = 1
-) -> dict[str, Any]:
+def path(options: Namespace, name: str, *flags: object, stretch: float = 1, **counts: int) -> Run:
     """Our 50-point path over the workload's range of budgets, times `stretch`."""
     low, high = (stretch * tau for tau in MATRICES[name].taus)
     grid = ["--path", f"{low:g},{high:g},50", "--scaling", options.scaling]
-    return ours(options, name, *grid, *flags, threads=threads)
+    return ours(options, name, *grid, *flags, **counts)
 
 
-def r_peer(options: Namespace, peer: str, name: str, *extra: object) -> dict[str, Any]:
+def r_peer(options: Namespace, peer: str, name: str, *extra: object) -> Run:
     data = folder(name, options.data)
     return run_json("Rscript", R_PEERS, peer, data, MATRICES[name].loss, *extra)
 
 
-def fastest(
-    options: Namespace, fit: Callable[[boosters.Task], boosters.Result], name: str
-) -> boosters.Result:
-    task = boosters.matrix_task(name, folder(name, options.data))
-    return min((fit(task) for _ in range(options.repeats)), key=lambda run: run.cpu_seconds)
+def booster(options: Namespace, fit: Callable[[boosters.Task], boosters.Result], name: str) -> Run:
+    return asdict(fit(boosters.matrix_task(name, folder(name, options.data))))
+
+
+def race(options: Namespace, us: Callable[[], Run], *peers: Callable[[], Run]) -> list[Run]:
+    return take_turns(options.turns, CPU, us, *(peers if options.peers else ()))
+
+
+def glmnet(options: Namespace, name: str) -> Callable[[], Run]:
+    """The path of glmnet that matches ours."""
+    plan = r_peer(options, "glmnet-plan", name, path(options, name)["loss"])
+    return partial(r_peer, options, "glmnet", name, plan["end"], plan["mode"], WARM_RUNS)
 
 
 def paths(options: Namespace) -> None:
@@ -49,10 +62,10 @@ def paths(options: Namespace) -> None:
     columns = ["Workload", "Ours, s", "Loss", "Knots", "glmnet, s", "Loss", "Speed-up", "Target"]
     table = Table("50-point paths: CPU seconds on one thread, and the last training loss.", columns)
     for name in options.workloads:
-        us = path(options, name)
+        rivals = [glmnet(options, name)] if options.peers else []
+        us, *peers = race(options, partial(path, options, name, runs=WARM_RUNS), *rivals)
         cells = [name, seconds(us["cpu_seconds"]), us["loss"], us["knots"]]
-        if options.peers:
-            peer = r_peer(options, "glmnet", name, options.repeats, us["loss"])
+        for peer in peers:
             target = 2 if name == "wide" else 10
             ratio = speedup(peer["cpu_seconds"], us["cpu_seconds"], target)
             cells += [seconds(peer["cpu_seconds"]), peer["loss"], ratio, f"{target}×"]
@@ -64,24 +77,23 @@ def tall(options: Namespace) -> None:
     columns = ["Workload", "Our path", "LightGBM", "bam", "Speed-up", "Target", "Error ≤ bam's"]
     table = Table("Test MSE or log loss / CPU seconds on one thread.", columns)
     for name in options.workloads:
-        us = path(options, name)
+        us, *peers = race(
+            options,
+            partial(path, options, name),
+            partial(booster, options, boosters.light, name),
+            partial(r_peer, options, "bam", name),
+        )
         cells = [name, f"{us['test_error']:.5f} / {seconds(us['cpu_seconds'])}"]
-        if options.peers:
-            light = fastest(options, boosters.light, name)
-            bams = (r_peer(options, "bam", name) for _ in range(options.repeats))
-            bam = min(bams, key=lambda run: run["cpu_seconds"])
+        if peers:
+            light, bam = peers
             if MATRICES[name].loss == "squared":
-                rival, target, label = (
-                    min(light.cpu_seconds, bam["cpu_seconds"]),
-                    2,
-                    "2× the faster",
-                )
+                rival, target, label = min(peers, key=CPU), 2, "2× the faster"
             else:
-                rival, target, label = bam["cpu_seconds"], 1, "1× bam"
+                rival, target, label = bam, 1, "1× bam"
             cells += [
-                f"{light.score:.5f} / {seconds(light.cpu_seconds)}",
+                f"{light['score']:.5f} / {seconds(light['cpu_seconds'])}",
                 f"{bam['test_error']:.5f} / {seconds(bam['cpu_seconds'])}",
-                speedup(rival, us["cpu_seconds"], target),
+                speedup(rival["cpu_seconds"], us["cpu_seconds"], target),
                 label,
                 verdict(us["test_error"] <= bam["test_error"]),
             ]
@@ -93,33 +105,38 @@ def tuned(options: Namespace) -> None:
     columns = ["Workload", "Ours", "Features", "EBM", "Speed-up", "Target"]
     table = Table("Tuned fits: test MSE or log loss / CPU seconds on one thread.", columns)
     for name in options.workloads:
-        us = ours(options, name)
+        rival = partial(booster, options, boosters.ebm, name)
+        us, *peers = race(options, partial(ours, options, name), rival)
         cells = [name, f"{us['test_error']:.5f} / {seconds(us['cpu_seconds'])}", us["features"]]
-        if options.peers:
-            ebm = fastest(options, boosters.ebm, name)
-            ratio = speedup(ebm.cpu_seconds, us["cpu_seconds"], 20)
-            cells += [f"{ebm.score:.5f} / {seconds(ebm.cpu_seconds)}", ratio, "20×"]
+        for ebm in peers:
+            ratio = speedup(ebm["cpu_seconds"], us["cpu_seconds"], 20)
+            cells += [f"{ebm['score']:.5f} / {seconds(ebm['cpu_seconds'])}", ratio, "20×"]
         table.row(*cells)
 
 
 def predict(options: Namespace) -> None:
     """Batch prediction of the training rows against LightGBM's."""
-    columns = ["Workload", "Ours, s", "Features", "Knots", "LightGBM, s", "Speed-up", "Target"]
+    columns = ["Workload", "Ours, s", "Features, knots", "LightGBM, s", "Speed-up", "Target"]
     table = Table("Batch prediction by the path's last model: CPU seconds on one thread.", columns)
     for name in options.workloads:
-        us = path(options, name)
-        cells = [name, seconds(us["predict_seconds"]), us["features"], us["knots"]]
-        if options.peers:
-            theirs = time_lightgbm_prediction(name, options.data)
-            cells += [seconds(theirs), speedup(theirs, us["predict_seconds"], 20), "20×"]
+        rival = partial(lightgbm_prediction, name, options.data)
+        us, *peers = race(options, partial(our_prediction, options, name), rival)
+        cells = [name, seconds(us["cpu_seconds"]), f"{us['features']}, {us['knots']}"]
+        for theirs in map(CPU, peers):
+            cells += [seconds(theirs), speedup(theirs, us["cpu_seconds"], 20), "20×"]
         table.row(*cells)
 
 
-def time_lightgbm_prediction(name: str, data: Path) -> float:
+def our_prediction(options: Namespace, name: str) -> Run:
+    run = path(options, name)
+    return run | {"cpu_seconds": run["predict_seconds"]}
+
+
+def lightgbm_prediction(name: str, data: Path) -> Run:
     task = boosters.matrix_task(name, folder(name, data))
     model = boosters.train_lightgbm(task)
     rows = np.ascontiguousarray(task.train.x)
-    return cpu_seconds(lambda: model.predict(rows, num_threads=1))[1]
+    return {"cpu_seconds": cpu_seconds(lambda: model.predict(rows, num_threads=1))[1]}
 
 
 def threads(options: Namespace) -> None:
@@ -128,8 +145,9 @@ def threads(options: Namespace) -> None:
     table = Table("Wall-clock seconds.", columns)
     for workload in options.workloads:
         name, _, job = workload.partition(":")
-        run = ours if job == "tuned" else path
-        one, two = (run(options, name, threads=count) for count in (1, 2))
+        run: Callable[..., Run] = ours if job == "tuned" else path
+        rivals = (partial(run, options, name, threads=count) for count in (1, 2))
+        one, two = take_turns(options.turns, WALL, *rivals)
         times = one["wall_seconds"], two["wall_seconds"]
         same = verdict(one["model_hash"] == two["model_hash"])
         table.row(workload, *map(seconds, times), speedup(*times, 1.7), "1.7×", same)
@@ -141,8 +159,8 @@ def growth(options: Namespace) -> None:
     caption = "Targets: a peak of 5× the input, and growth of 12× in time and 11× in memory."
     table = Table(caption, columns)
     previous = None
-    for name in options.workloads:
-        us = path(options, name)
+    runs = take_turns(options.turns, CPU, *(partial(path, options, n) for n in options.workloads))
+    for name, us in zip(options.workloads, runs, strict=True):
         peak = us["peak_bytes"]
         ratios = [
             f"{us[k] / previous[k]:.1f}×" if previous else "" for k in ("cpu_seconds", "peak_bytes")
@@ -157,13 +175,14 @@ def shapes(options: Namespace) -> None:
     columns = ["Workload", "Plain", "Monotone", "Cost (≤ 1.5×)", "Cubic", "Cost (≤ 5×)"]
     table = Table("50-point paths: CPU seconds (knots at the end).", columns)
     for name in options.workloads:
-        plain = path(options, name)
+        knots = path(options, name)["knots"]
         # A cubic's budget has other units: take the first that ends with about as many knots.
         for stretch in (2.0**power for power in range(40)):
-            cubic = path(options, name, "--degree", 3, stretch=stretch)
-            if cubic["knots"] >= 0.9 * plain["knots"]:
+            cubic = partial(path, options, name, "--degree", 3, stretch=stretch)
+            if cubic()["knots"] >= 0.9 * knots:
                 break
-        runs = plain, path(options, name, "--monotone"), cubic
+        rivals = partial(path, options, name), partial(path, options, name, "--monotone"), cubic
+        runs = take_turns(options.turns, CPU, *rivals)
         times = [f"{seconds(run['cpu_seconds'])} ({run['knots']})" for run in runs]
-        costs = [f"{run['cpu_seconds'] / plain['cpu_seconds']:.1f}×" for run in runs]
+        costs = [f"{run['cpu_seconds'] / runs[0]['cpu_seconds']:.1f}×" for run in runs]
         table.row(name, times[0], times[1], costs[1], times[2], costs[2])
