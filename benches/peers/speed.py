@@ -184,5 +184,9 @@ def shapes(options: Namespace) -> None:
         rivals = partial(path, options, name), partial(path, options, name, "--monotone"), cubic
         runs = take_turns(options.turns, CPU, *rivals)
         times = [f"{seconds(run['cpu_seconds'])} ({run['knots']})" for run in runs]
-        costs = [f"{run['cpu_seconds'] / runs[0]['cpu_seconds']:.1f}×" for run in runs]
-        table.row(name, times[0], times[1], costs[1], times[2], costs[2])
+        costs = [CPU(run) / CPU(runs[0]) for run in runs]
+        table.row(name, times[0], times[1], cost(costs[1], 1.5), times[2], cost(costs[2], 5))
+
+
+def cost(ratio: float, limit: float) -> str:
+    return f"{ratio:.1f}×" if ratio <= limit else f"**{ratio:.1f}×**"
