@@ -40,17 +40,22 @@ pub(crate) fn prefetch<T>(value: &T) {
     }
 }
 
+#[inline(always)]
+pub(crate) fn prefetch_all<T>(values: &[T]) {
+    const CACHE_LINE: usize = 64;
+    values.iter().step_by(CACHE_LINE / size_of::<T>()).for_each(prefetch);
+}
+
 /// `values` in blocks, each of which prefetches a later one. A loop that stores at random places
 /// otherwise waits for its input, though it reads that in order.
 #[inline(always)]
 pub(crate) fn streamed<T>(values: &[T]) -> impl Iterator<Item = &[T]> {
     const BLOCK: usize = 64;
     const BLOCKS_AHEAD: usize = 8;
-    const CACHE_LINE: usize = 64;
     let mut upcoming = values.as_chunks::<BLOCK>().0.iter().skip(BLOCKS_AHEAD);
     values.chunks(BLOCK).inspect(move |_| {
         if let Some(block) = upcoming.next() {
-            block.iter().step_by(CACHE_LINE / size_of::<T>()).for_each(prefetch);
+            prefetch_all(block);
         }
     })
 }

@@ -124,8 +124,7 @@ impl Gram {
             for (skip, other) in panels.iter().enumerate() {
                 let j = first + skip * PANEL;
                 for (i, panel) in (j..).step_by(PANEL).zip(&panels[skip..]) {
-                    let values = upcoming.next().unwrap_or_default();
-                    values.iter().step_by(LANES).for_each(simd::prefetch);
+                    simd::prefetch_all(upcoming.next().unwrap_or_default());
                     self.add_tile(
                         i..end,
                         j..end,
